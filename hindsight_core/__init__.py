@@ -1,0 +1,44 @@
+"""Working, episodic and semantic memory for agents. Only the names exported here are public."""
+
+from hindsight_core.episodic.runs import is_tool_error
+from hindsight_core.episodic.task import Task
+from hindsight_core.facade.aio import AsyncHindsight, AsyncMemory
+from hindsight_core.facade.hindsight import Hindsight
+from hindsight_core.facade.memory import Memory
+from hindsight_core.model.episodes import Episode, Step
+from hindsight_core.model.errors import (
+    EmbedderMismatchError,
+    HindsightError,
+    InvalidInputError,
+    MissingExtraError,
+    ModelError,
+    NotFoundError,
+    StoreError,
+)
+from hindsight_core.providers.local import LocalEmbedder
+from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.recall.options import RecallOptions, Weights
+from hindsight_core.recall.result import Recall
+
+__all__ = [
+    "AsyncHindsight",
+    "AsyncMemory",
+    "EmbedderMismatchError",
+    "Episode",
+    "EpisodeHit",
+    "Hindsight",
+    "HindsightError",
+    "InvalidInputError",
+    "LocalEmbedder",
+    "Memory",
+    "MissingExtraError",
+    "ModelError",
+    "NotFoundError",
+    "Recall",
+    "RecallOptions",
+    "Step",
+    "StoreError",
+    "Task",
+    "Weights",
+    "is_tool_error",
+]

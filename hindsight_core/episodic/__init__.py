@@ -1,0 +1,1 @@
+"""The episodic tier: recording tasks, notes and chat turns."""

@@ -1,0 +1,145 @@
+"""The one way in and out for episodes: a record, its index entry and all that is derived from it change together."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from hindsight_core.episodic.embedding import Embedding
+from hindsight_core.episodic.entries import entry_of, likeness_of, searched_text
+from hindsight_core.model.episodes import Episode
+from hindsight_core.model.scope import Scope
+from hindsight_core.model.search import Vector
+from hindsight_core.stores.store import Store
+from hindsight_core.stores.tables.episodes import EpisodeTable, Filed
+
+_PENDING_BATCH = 256
+
+
+class Derivation(Protocol):
+    """Something learnt from episodes. Both calls run inside the episodes' own transaction."""
+
+    def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
+        """The episodes are finished, stored, and carry their steps."""
+
+    def unlearn(self, scope: Scope, episode_ids: Sequence[str]) -> None:
+        """The episodes are about to be replaced or forgotten."""
+
+
+class Journal:
+    def __init__(self, store: Store, embedding: Embedding) -> None:
+        self.table = EpisodeTable(store.database)
+        self.derivations: list[Derivation] = []
+        self.transaction = store.database.transaction
+        self.embedding = embedding
+        self._index = store.index
+
+    def write(
+        self,
+        scope: Scope,
+        episodes: Sequence[Episode],
+        *,
+        owner: str | None = None,
+        only_if: Callable[[], bool] = lambda: True,
+    ) -> bool:
+        """Store all or none, replacing any with the same ids. `only_if` is asked inside the transaction."""
+        episodes = list({episode.id: episode for episode in episodes}.values())
+        searchable = [episode for episode in episodes if _is_searchable(episode)]
+        if not searchable:
+            self.embedding.verify()
+        vectors = self._embed(searchable)
+        with self.transaction(scope):
+            if not only_if():
+                return False
+            replaced = self.table.positions(scope, [episode.id for episode in episodes])
+            self._remove(scope, list(replaced))
+            filed = self._file(scope, episodes, replaced, owner)
+            self.table.insert(scope, filed)
+            self._put_entries(scope, [item for item in filed if item.episode.id in vectors], vectors)
+            for derivation in self.derivations:
+                derivation.learn(scope, [episode for episode in episodes if episode.status != "running"])
+        return True
+
+    def remove(self, scope: Scope, ids: Sequence[str]) -> int:
+        """Returns how many of the ids there were."""
+        with self.transaction(scope):
+            present = list(self.table.positions(scope, ids))
+            self._remove(scope, present)
+        return len(present)
+
+    def embed_pending(self, on_batch: Callable[[int], bool] = lambda count: True) -> int:
+        """Give vectors to entries without one, while `on_batch` says to go on. Returns how many got one."""
+        done = 0
+        refused: set[tuple[Scope, str]] = set()
+        while pending := [key for key in self._index.pending(_PENDING_BATCH + len(refused)) if key not in refused]:
+            embedded = 0
+            for scope in dict.fromkeys(scope for scope, _ in pending):
+                ids = [id for its_scope, id in pending if its_scope == scope]
+                succeeded = self._embed_again(scope, ids)
+                refused |= {(scope, id) for id in ids if id not in succeeded}
+                embedded += len(succeeded)
+            done += embedded
+            if not (embedded and on_batch(embedded)):
+                break
+        return done
+
+    def _embed_again(self, scope: Scope, ids: Sequence[str]) -> set[str]:
+        before = self.table.get(scope, ids)
+        vectors = self._embed(list(before.values()))
+        with self.transaction(scope):
+            # Another writer may have replaced, archived or forgotten some in the meantime.
+            filed = [
+                item
+                for item in self.table.filed(scope, [id for id, vector in vectors.items() if vector is not None])
+                if _is_searchable(item.episode)
+                and searched_text(item.episode) == searched_text(before[item.episode.id])
+            ]
+            self._index.remove(scope, [item.episode.id for item in filed])
+            self._put_entries(scope, filed, vectors)
+        return {item.episode.id for item in filed}
+
+    def _embed(self, episodes: Sequence[Episode]) -> dict[str, Vector | None]:
+        vectors = self.embedding.documents([searched_text(episode) for episode in episodes])
+        return {episode.id: vector for episode, vector in zip(episodes, vectors, strict=True)}
+
+    def _put_entries(self, scope: Scope, filed: Sequence[Filed], vectors: dict[str, Vector | None]) -> None:
+        for dimension in {len(vector) for vector in vectors.values() if vector is not None}:
+            self.embedding.claim(dimension)
+        self._index.put(scope, [entry_of(e, position, likeness, vectors[e.id]) for e, position, likeness, _ in filed])
+
+    def _remove(self, scope: Scope, ids: list[str]) -> None:
+        if ids:
+            ids = list(dict.fromkeys(ids + self.table.children(scope, ids)))
+            for derivation in self.derivations:
+                derivation.unlearn(scope, ids)
+            self._index.remove(scope, ids)
+            self.table.delete(scope, ids)
+
+    def _file(
+        self,
+        scope: Scope,
+        episodes: Sequence[Episode],
+        replaced: dict[str, tuple[str | None, int | None]],
+        owner: str | None,
+    ) -> list[Filed]:
+        """A new turn goes to the end of its session; a replaced one keeps its place."""
+        ends = {
+            session: self.table.next_position(scope, session)
+            for session in {episode.session_id for episode in episodes if episode.kind == "turn"}
+            if session is not None
+        }
+        for session, position in replaced.values():
+            if session in ends and position is not None:
+                ends[session] = max(ends[session], position + 1)
+        filed = []
+        for episode in episodes:
+            session, position = replaced.get(episode.id, (None, None))
+            if episode.kind != "turn" or episode.session_id is None:
+                position = None
+            elif session != episode.session_id or position is None:
+                position = ends[episode.session_id]
+                ends[episode.session_id] += 1
+            filed.append(Filed(episode, position, likeness_of(episode), owner))
+        return filed
+
+
+def _is_searchable(episode: Episode) -> bool:
+    return episode.status != "running" and episode.archived_into is None

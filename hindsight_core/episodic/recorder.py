@@ -1,0 +1,160 @@
+"""Records tasks: opens them, adds steps, and closes them with a summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from hindsight_core.episodic.intake import MAX_REQUEST_CHARS
+from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.llm_summary import write_summary
+from hindsight_core.episodic.owners import is_abandoned, this_process
+from hindsight_core.episodic.runs import ErrorTest, read_run
+from hindsight_core.episodic.summary import clip_words, derive_lesson, derive_summary
+from hindsight_core.model.episodes import Episode, Status, Step, WriteStrategy
+from hindsight_core.model.errors import InvalidInputError, NotFoundError
+from hindsight_core.model.messages import Message
+from hindsight_core.model.scope import Scope
+from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.sizes import shorten_middle
+
+_OPEN = ("running", "abandoned")
+
+
+@dataclass(frozen=True, slots=True)
+class Recorder:
+    journal: Journal
+    llm: ChatModel | None
+    summary_prompt: str
+    write_strategy: WriteStrategy
+    is_error: ErrorTest
+
+    def start(self, scope: Scope, task: Episode) -> None:
+        request = shorten_middle(task.request or "", MAX_REQUEST_CHARS)
+        running = replace(task, request=request, text=clip_words(request), status="running", ended_at=None, lesson=None)
+        self.journal.write(scope, [running], owner=this_process())
+
+    def resume(self, scope: Scope, id: str) -> None:
+        task = self._open_task(scope, id)
+        if task.status == "abandoned":
+            self.start(scope, task)
+        else:
+            self.journal.table.set_owner(scope, id, this_process())
+
+    def pause(self, scope: Scope, id: str) -> None:
+        self.journal.table.set_owner(scope, id, None)
+
+    def add_step(self, scope: Scope, id: str, step: Step) -> None:
+        if self.journal.table.status(scope, id) == "abandoned":
+            self.resume(scope, id)
+        with self.journal.transaction(scope):
+            _require_open(id, self.journal.table.status(scope, id))
+            self.journal.table.append_step(scope, id, step)
+
+    def finish(
+        self,
+        scope: Scope,
+        id: str,
+        status: Status,
+        *,
+        answer: str | None,
+        lesson: str | None,
+        crash: Step | None = None,
+    ) -> Episode:
+        """A `crash` overrules an earlier finish: the exception came later."""
+        while True:
+            task = self._task(scope, id) if crash else self._open_task(scope, id)
+            steps = (*task.steps, crash) if crash else task.steps
+            ended = replace(task, status=status, steps=steps, ended_at=max(datetime.now(UTC), task.at), lesson=lesson)
+            turns = [("user", task.request or ""), ("assistant", answer or "")]
+            if finished := self._close(scope, ended, turns, expected=task):
+                return finished
+
+    def record_run(self, scope: Scope, task: Episode, messages: Sequence[Message]) -> Episode:
+        run = read_run(messages, task.at, self.is_error)
+        if not run.turns and not run.steps:
+            raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
+        request = shorten_middle("\n".join(text for role, text in run.turns if role == "user"), MAX_REQUEST_CHARS)
+        task = replace(task, request=request or None, steps=run.steps, ended_at=task.at)
+        return self._close(scope, task, run.turns) or task
+
+    def close_abandoned(self, scope: Scope) -> None:
+        now = datetime.now(UTC)
+        for id, owner, last_step_at in self.journal.table.running(scope):
+            if is_abandoned(owner, last_step_at, now):
+                for task in self.journal.table.get(scope, [id], with_steps=True).values():
+                    if task.status == "running":
+                        abandoned = replace(task, status="abandoned", ended_at=last_step_at)
+                        self._write(scope, [_summarised(abandoned, None)], expected=task)
+
+    def _close(
+        self, scope: Scope, task: Episode, turns: Sequence[tuple[str, str]], expected: Episode | None = None
+    ) -> Episode | None:
+        """The derived summary is committed first, so that a slow or failing model costs nothing."""
+        answer = next((text for role, text in reversed(turns) if role == "assistant"), None)
+        task = _summarised(task, answer)
+        chat = _turn_episodes(task, turns) if self.write_strategy == "turn_level" else []
+        if not self._write(scope, [task, *chat], expected):
+            return None
+        if self.llm and (summary := write_summary(self.llm, self.summary_prompt, task, answer)):
+            written = replace(task, text=summary)
+            return written if self._write(scope, [written, *chat], expected=task) else task
+        return task
+
+    def _write(self, scope: Scope, episodes: Sequence[Episode], expected: Episode | None) -> bool:
+        """Writes nothing if the task is no longer as `expected`: it got a step, or was replaced or forgotten."""
+
+        def is_unchanged() -> bool:
+            if expected is None:
+                return True
+            stored = self.journal.table.get(scope, [expected.id], with_steps=True).get(expected.id)
+            return stored is not None and _version(stored) == _version(expected)
+
+        return self.journal.write(scope, episodes, only_if=is_unchanged)
+
+    def _task(self, scope: Scope, id: str) -> Episode:
+        task = self.journal.table.get(scope, [id], with_steps=True).get(id)
+        if task is None:
+            raise _unknown_task(id)
+        return task
+
+    def _open_task(self, scope: Scope, id: str) -> Episode:
+        task = self._task(scope, id)
+        _require_open(id, task.status)
+        return task
+
+
+def _version(task: Episode) -> tuple[object, ...]:
+    return task.at, task.status, task.text, len(task.steps)
+
+
+def _unknown_task(id: str) -> NotFoundError:
+    return NotFoundError(f"There is no task {id!r} in this scope; it may have been forgotten. Start a new one.")
+
+
+def _require_open(id: str, status: str | None) -> None:
+    if status is None:
+        raise _unknown_task(id)
+    if status not in _OPEN:
+        raise InvalidInputError(f"The task {id!r} has already finished ({status}). Start a new one.")
+
+
+def _summarised(task: Episode, answer: str | None) -> Episode:
+    task = replace(task, lesson=task.lesson or derive_lesson(task))
+    return replace(task, text=derive_summary(task, answer))
+
+
+def _turn_episodes(task: Episode, turns: Sequence[tuple[str, str]]) -> list[Episode]:
+    return [
+        Episode(
+            id=f"{task.id}#turn-{number}",
+            kind="turn",
+            text=text,
+            at=task.at,
+            task_type=task.task_type,
+            speaker=role,
+            session_id=task.session_id or task.id,
+            parent_id=task.id,
+        )
+        for number, (role, text) in enumerate(turns, 1)
+        if text
+    ]

@@ -1,0 +1,88 @@
+"""Reads a finished run, in OpenAI's chat format, as a request, steps and turns."""
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hindsight_core.episodic.intake import step_of, storable
+from hindsight_core.model.episodes import Step
+from hindsight_core.model.messages import Message, call_arguments, content_text
+from hindsight_core.model.plain import as_text
+
+ErrorTest = Callable[[Message], bool]
+"""Given a tool message, with the tool's `name` filled in, says whether it reports an error."""
+
+_WORDED = re.compile(
+    r"\W{0,4}(?:(?:tool |api |http |fatal )?error\b(?: code)?\s*(?:[:：!\]-]|\d{3}\b|$|"
+    r"(?:in|while|when|during|executing|invoking|calling|occurred)\b)"
+    r"|[\w.]{0,80}(?-i:Error|Exception)(?::|\()|exception:|fatal:|failed(?::| to\b)|failure:"
+    r"|traceback \(most recent|an (?:unexpected )?error (?:has )?occurred|(?:http[/\d. ]*)[45]\d\d\b"
+    r"|[45]\d\d (?:bad |unauth|forbidden|not found|conflict|too many|unprocess|internal|service unav|gateway)"
+    r"|permission denied|(?:错误|出错了?|异常|\w{0,6}失败)\s*[:：，,])",
+    re.IGNORECASE,
+)
+_LARGEST_JSON_ERROR = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    steps: tuple[Step, ...]
+    turns: tuple[tuple[str, str], ...]
+    """What the user and the assistant said, as (role, text)."""
+
+
+def is_tool_error(message: Message) -> bool:
+    """The default test: a flag on the message, a JSON body that reports an error, or an opening such as "Error:"."""
+    if message.get("is_error") or message.get("isError") or message.get("status") == "error":
+        return True
+    text = content_text(message.get("content")).strip()
+    return _json_error(text) is not None or bool(_WORDED.match(text))
+
+
+def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> Run:
+    calls: list[dict[str, Any]] = []
+    results: dict[int, Message] = {}
+    waiting: dict[str, deque[int]] = {}
+    turns = []
+    for message in messages:
+        if message["role"] == "tool" and waiting.get(message["tool_call_id"]):
+            results[waiting[message["tool_call_id"]].popleft()] = message
+        elif message["role"] in ("user", "assistant"):
+            if text := storable(content_text(message.get("content"))).strip():
+                turns.append((message["role"], text))
+            # Ids are reused within a run, so a result belongs to the nearest call before it.
+            made = defaultdict[str, deque[int]](deque)
+            for call in message.get("tool_calls") or []:
+                made[call["id"]].append(len(calls))
+                calls.append(call)
+            waiting |= made
+    steps = (
+        result_step(call["function"]["name"], call_arguments(call), results.get(number), at, is_error)
+        for number, call in enumerate(calls)
+    )
+    return Run(tuple(steps), tuple(turns))
+
+
+def result_step(tool: str, arguments: Any, result: Message | None, at: datetime, is_error: ErrorTest) -> Step:
+    if result is None:
+        return step_of(tool, at, arguments)
+    text = content_text(result.get("content"))
+    if is_error(result | {"name": tool}):
+        return step_of(tool, at, arguments, error=_json_error(text.strip()) or text or "failed")
+    return step_of(tool, at, arguments, result=text)
+
+
+def _json_error(text: str) -> str | None:
+    if text.startswith("{") and len(text) <= _LARGEST_JSON_ERROR:
+        with suppress(ValueError, RecursionError):
+            body = json.loads(text)
+            error = body.get("error")
+            if error or body.get("status") == "error" or body.get("success", body.get("ok")) is False:
+                detail = error.get("message", error) if isinstance(error, dict) else error
+                return as_text(detail if detail and detail is not True else body.get("message") or text)
+    return None

@@ -1,0 +1,91 @@
+"""A task's summary without a language model: `[task type] key actions; result; exception; lesson`."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from hindsight_core.episodic.recoveries import Recovery, describe_fix, error_line, recoveries
+from hindsight_core.model.episodes import Episode, Step
+from hindsight_core.text.scripts import UNSPACED, is_chinese
+from hindsight_core.text.sizes import clip, one_line
+
+MAX_WORDS = 60
+_MAX_CHARS = 520
+# A hundred Chinese characters fill the room of sixty words.
+_CHARACTER_WORDS = 0.6
+_UNIT = re.compile(f"(?P<character>[{UNSPACED}，。；：、（）])|[^\\s{UNSPACED}，。；：、（）]+")
+_GREETING = re.compile(r"\A(?:(?:hi|hello|hey)(?: there)?|你好|您好)[!,.！，。]\s*(?=\S)", re.IGNORECASE)
+_MOST_TOOLS = 4
+_OUTCOMES = {
+    "success": ("succeeded", "成功"),
+    "failure": ("failed", "失败"),
+    "partial": ("partly done", "部分完成"),
+    "unknown": ("outcome unknown", "结果未知"),
+    "abandoned": ("abandoned unfinished", "中途中断"),
+}
+
+
+def count_words(text: str) -> float:
+    return sum(_CHARACTER_WORDS if unit["character"] else 1 for unit in _UNIT.finditer(text))
+
+
+def clip_words(text: str, words: float = MAX_WORDS) -> str:
+    text, room = one_line(text[: 4 * _MAX_CHARS]), words
+    for unit in _UNIT.finditer(text):
+        room -= _CHARACTER_WORDS if unit["character"] else 1
+        if room < 0:
+            text = text[: unit.start()].rstrip(" ,.;:") + "…"
+            break
+    return clip(text, int(words * _MAX_CHARS / MAX_WORDS))
+
+
+def derive_lesson(episode: Episode) -> str | None:
+    recovery = _most_telling(episode.steps)
+    if recovery is None:
+        return None
+    chinese = is_chinese(episode.request or "")
+    tool, fix = recovery.failed.name, describe_fix(recovery, chinese=chinese)
+    if fix:
+        return f"{tool}{fix}后成功" if chinese else f"{tool} worked {fix}"
+    tries = sum(step.name == tool and step.error is not None for step in episode.steps)
+    if tries == 1:
+        return None
+    return f"{tool}重试{tries - 1}次仍失败" if chinese else f"retrying {tool} did not help ({tries} tries)"
+
+
+def derive_summary(episode: Episode, answer: str | None = None) -> str:
+    """The request takes what room the outcome, the error and the lesson leave."""
+    chinese = is_chinese(episode.request or "")
+    separator = "；" if chinese else "; "
+    result = _OUTCOMES[episode.status or "unknown"][chinese]
+    rest = [result]
+    if failed := _telling_failure(episode.steps):
+        rest.append(f"{failed.name}: {clip_words(error_line(failed.error or ''), 15)}")
+    elif answer:
+        rest[0] += ("，答复：" if chinese else ", answered: ") + clip_words(answer, 15)
+    if episode.lesson:
+        rest.append(("教训：" if chinese else "lesson: ") + clip_words(episode.lesson, 19))
+    label = f"[{clip_words(episode.task_type or ('任务' if chinese else 'task'), 4)}] "
+    ending = _actions(episode.steps) + separator + separator.join(rest)
+    room = min(MAX_WORDS - count_words(label + ending), (_MAX_CHARS - len(label + ending)) * MAX_WORDS / _MAX_CHARS)
+    request = clip_words(_GREETING.sub("", episode.request or ""), max(room - 1, 4)).rstrip(".。")
+    return clip_words(label + request + ending)
+
+
+def _actions(steps: Sequence[Step]) -> str:
+    """The tools in order of first use. Of many, the last are named: early calls look things up, late ones act."""
+    calls = Counter(step.name for step in steps if step.kind == "call")
+    named = [f"{clip(tool, 40)}×{count}" if count > 1 else clip(tool, 40) for tool, count in calls.items()]
+    return f" → {'…' * (len(named) > _MOST_TOOLS)}{', '.join(named[-_MOST_TOOLS:])}" if named else ""
+
+
+def _most_telling(steps: Sequence[Step]) -> Recovery | None:
+    """The last failure that was overcome, or else the last."""
+    return max(recoveries(steps), key=lambda recovery: (recovery.retry is not None, recovery.number), default=None)
+
+
+def _telling_failure(steps: Sequence[Step]) -> Step | None:
+    if steps and steps[-1].kind == "exception":
+        return steps[-1]
+    recovery = _most_telling(steps)
+    return recovery.failed if recovery else next((step for step in reversed(steps) if step.error), None)

@@ -1,0 +1,131 @@
+"""The async twins of the facade. Each method runs its sync namesake on a bounded pool of threads."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from types import TracebackType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from hindsight_core.episodic.task import Task
+from hindsight_core.facade.hindsight import Hindsight
+from hindsight_core.facade.memory import Memory
+from hindsight_core.facade.workers import Workers
+from hindsight_core.model.checks import wrong_type
+from hindsight_core.model.errors import InvalidInputError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S = TypeVar("S")
+
+
+class _Twin(Generic[S]):
+    def __init__(self, sync: S, workers: Workers) -> None:
+        self.sync = sync
+        """The sync object that does the work."""
+        self._workers = workers
+
+    def __repr__(self) -> str:
+        return f"Async{self.sync!r}"
+
+
+def _delegate(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @wraps(method)
+    async def twin(self: _Twin[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await self._workers.run(method, self.sync, *args, **kwargs)
+
+    return twin
+
+
+class AsyncTask(_Twin[Task]):
+    @property
+    def id(self) -> str:
+        return self.sync.id
+
+    step = _delegate(Task.step)
+    tool_result = _delegate(Task.tool_result)
+    state = _delegate(Task.state)
+    finish = _delegate(Task.finish)
+    fail = _delegate(Task.fail)
+    abandon = _delegate(Task.abandon)
+    pause = _delegate(Task.pause)
+
+
+class _StartingTask:
+    """Use it in `async with`, or await it for a task that you finish yourself."""
+
+    def __init__(self, start: Callable[[], Task], workers: Workers) -> None:
+        self._start = start
+        self._workers = workers
+        self._task: Task | None = None
+
+    def __await__(self) -> Any:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> AsyncTask:
+        if self._task:
+            raise InvalidInputError("This task has started already. Call memory.task() again for another.")
+        self._task = await self._workers.run(self._start)
+        return AsyncTask(self._task, self._workers)
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._task:
+            await self._workers.run(self._task.__exit__, kind, error, trace)
+
+
+def _starter(method: Callable[Concatenate[Memory, P], Task]) -> Callable[Concatenate[Any, P], _StartingTask]:
+    @wraps(method)
+    def twin(self: _Twin[Memory], /, *args: P.args, **kwargs: P.kwargs) -> _StartingTask:
+        return _StartingTask(lambda: method(self.sync, *args, **kwargs), self._workers)
+
+    return twin
+
+
+class AsyncMemory(_Twin[Memory]):
+    """`Memory` for async code. Made by `AsyncHindsight.scope`, or from a `Memory`."""
+
+    def __init__(self, memory: Memory) -> None:
+        if not isinstance(memory, Memory):
+            raise wrong_type("memory", "a Memory, from Hindsight.scope()", memory)
+        super().__init__(memory, memory._engine.workers)
+
+    @property
+    def user_id(self) -> str:
+        return self.sync.user_id
+
+    @property
+    def agent_id(self) -> str:
+        return self.sync.agent_id
+
+    task = _starter(Memory.task)
+    resume_task = _starter(Memory.resume_task)
+    record_run = _delegate(Memory.record_run)
+    remember = _delegate(Memory.remember)
+    remember_many = _delegate(Memory.remember_many)
+    get = _delegate(Memory.get)
+    episodes = _delegate(Memory.episodes)
+    recall = _delegate(Memory.recall)
+    forget = _delegate(Memory.forget)
+
+
+class AsyncHindsight(_Twin[Hindsight]):
+    """`Hindsight` for async code. It takes the same arguments, or an open `Hindsight`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        is_open = len(args) == 1 and not kwargs and isinstance(args[0], Hindsight)
+        hindsight = args[0] if is_open else Hindsight(*args, **kwargs)
+        super().__init__(hindsight, hindsight._engine.workers)
+
+    def scope(self, user_id: str = "default", agent_id: str = "default") -> AsyncMemory:
+        return AsyncMemory(self.sync.scope(user_id, agent_id))
+
+    forget_user = _delegate(Hindsight.forget_user)
+    catch_up = _delegate(Hindsight.catch_up)
+    reembed = _delegate(Hindsight.reembed)
+    close = _delegate(Hindsight.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,1 @@
+"""Plain data, errors and argument checks. No I/O."""

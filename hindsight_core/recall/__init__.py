@@ -1,0 +1,1 @@
+"""Finding, ranking and rendering what is worth remembering now."""

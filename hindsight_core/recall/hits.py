@@ -1,0 +1,65 @@
+"""A recalled episode, with the reasons for its score."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hindsight_core.model.episodes import Episode, Kind, Status
+from hindsight_core.recall.options import Weights
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Explanation:
+    """score = (weights · [relevance, recency, type_match]) × confidence. `str()` shows the sum."""
+
+    relevance: float
+    recency: float
+    type_match: float
+    confidence: float
+    weights: Weights
+    cosine: float | None
+    """None where the embedder was down, or cannot read the text."""
+    signals: dict[str, float]
+    """What the relevance is made of."""
+
+    @property
+    def score(self) -> float:
+        w = self.weights
+        return (
+            w.relevance * self.relevance + w.recency * self.recency + w.task_type * self.type_match
+        ) * self.confidence
+
+    def __str__(self) -> str:
+        w = self.weights
+        signals = ", ".join(f"{name} {value:.2f}" for name, value in self.signals.items() if abs(value) >= 0.005)
+        return (
+            f"{self.score:.3f} = ({w.relevance:g} × relevance {self.relevance:.2f} + {w.recency:g} × recency "
+            f"{self.recency:.2f} + {w.task_type:g} × type match {self.type_match:g}) × confidence "
+            f"{self.confidence:.2f}; relevance from {signals}"
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EpisodeHit:
+    id: str
+    text: str
+    score: float
+    count: int = 1
+    """How many near-identical episodes this one stands for."""
+    explanation: Explanation = field(repr=False)
+    episode: Episode = field(repr=False)
+
+    @property
+    def at(self) -> datetime:
+        return self.episode.at
+
+    @property
+    def kind(self) -> Kind:
+        return self.episode.kind
+
+    @property
+    def status(self) -> Status | None:
+        return self.episode.status
+
+    @property
+    def task_type(self) -> str | None:
+        return self.episode.task_type

@@ -1,0 +1,1 @@
+"""Pure helpers over text: terms, token counts, dates, redaction and escaping."""

@@ -1,0 +1,91 @@
+"""Splits text into search terms: stems, identifiers, and CJK characters and bigrams.
+
+Stored entries hold these terms' hashes, so a change here needs a migration that rebuilds the index.
+"""
+
+import re
+import threading
+import unicodedata
+import zlib
+from collections.abc import Iterable
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+import Stemmer
+
+from hindsight_core.model.search import Terms
+from hindsight_core.text.english import BASE_FORMS, STOP_WORDS
+from hindsight_core.text.scripts import UNSPACED
+
+# Vowel signs of Indic scripts are marks, which \w leaves out.
+_LETTER = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0dff])"
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+_PIECE = re.compile(f"[{UNSPACED}]+|{_LETTER}+(?:[_.@/-]{_LETTER}+)*|[{_EMOJI}]")
+_ASCII_PIECE = re.compile("[A-Za-z0-9]+(?:[_.@/-][A-Za-z0-9]+)*")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_JOINT = re.compile("[_.@/-]|(?<=[a-z])(?=[A-Z])")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_CHINESE_PARTICLES = frozenset("的了吗呢吧啊呀哦嗯哇哈嘿是在和也都就很我你他她它们这那么个")
+_CHINESE_STOP_WORDS = re.compile("为什么|什么|怎么样|怎么|如何|哪些|哪里|多少|可以|需要|一下|一个|一些")
+_LONGEST_CACHED = 64
+
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def terms_of(text: str) -> list[str]:
+    """The terms in order, with repeats. A text of only stop words or symbols is searchable by those."""
+    if text.isascii():
+        pieces = _ASCII_PIECE.findall(text)
+    else:
+        text = unicodedata.normalize("NFKC", text)
+        pieces = _PIECE.findall(_CHINESE_STOP_WORDS.sub(" ", text))
+    terms: list[str] = []
+    for piece in pieces:
+        terms += _cached_terms(piece) if len(piece) <= _LONGEST_CACHED else _piece_terms(piece)
+    return terms or [piece.casefold() for piece in pieces] or text.split()
+
+
+def is_lone_character(term: str) -> bool:
+    """One CJK character helps to rank, but is too ambiguous to show that a text is on topic."""
+    return len(term) == 1 and bool(_UNSPACED.match(term))
+
+
+def hash_term(term: str) -> int:
+    return zlib.crc32(term.encode("utf-8", "surrogatepass"))
+
+
+def hash_terms(terms: Iterable[str]) -> Terms:
+    return np.fromiter(map(hash_term, terms), dtype=np.uint32)
+
+
+def hash_label(label: str | None) -> int:
+    """A positive 63-bit hash, or 0 for no label."""
+    if label is None:
+        return 0
+    return int.from_bytes(blake2b(label.encode("utf-8", "surrogatepass"), digest_size=8).digest()) >> 1 or 1
+
+
+def _piece_terms(piece: str) -> tuple[str, ...]:
+    if _UNSPACED.match(piece):
+        characters = [character for character in piece if character not in _CHINESE_PARTICLES]
+        pairs = [piece[start : start + 2] for start in range(len(piece) - 1)]
+        return (*characters, *(pair for pair in pairs if not _CHINESE_PARTICLES.issuperset(pair)))
+    words = [_fold(word) for word in _JOINT.split(piece)]
+    stems = [_stem(word) for word in words if word not in STOP_WORDS]
+    return (*stems, _stem(_fold(piece))) if len(words) > 1 else tuple(stems)
+
+
+_cached_terms = lru_cache(maxsize=50_000)(_piece_terms)
+
+
+def _fold(word: str) -> str:
+    return word.lower() if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+
+
+def _stem(word: str) -> str:
+    if not (word.isascii() and word.isalpha()):
+        return word
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(BASE_FORMS.get(word, word)))

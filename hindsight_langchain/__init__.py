@@ -1,0 +1,1 @@
+"""Hindsight for LangChain agents and chains."""

@@ -1,0 +1,1 @@
+"""Hindsight for LlamaIndex chat engines and agents."""
