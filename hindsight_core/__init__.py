@@ -15,10 +15,15 @@ from hindsight_core.model.errors import (
     NotFoundError,
     StoreError,
 )
+from hindsight_core.model.facts import Fact
+from hindsight_core.model.lessons import Lesson
 from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.hits import EpisodeHit
 from hindsight_core.recall.options import RecallOptions, Weights
 from hindsight_core.recall.result import Recall
+from hindsight_core.semantic.fact_options import FactOptions
+from hindsight_core.semantic.lesson_options import LessonOptions
+from hindsight_core.working import WorkingOptions
 
 __all__ = [
     "AsyncHindsight",
@@ -26,9 +31,13 @@ __all__ = [
     "EmbedderMismatchError",
     "Episode",
     "EpisodeHit",
+    "Fact",
+    "FactOptions",
     "Hindsight",
     "HindsightError",
     "InvalidInputError",
+    "Lesson",
+    "LessonOptions",
     "LocalEmbedder",
     "Memory",
     "MissingExtraError",
@@ -40,5 +49,6 @@ __all__ = [
     "StoreError",
     "Task",
     "Weights",
+    "WorkingOptions",
     "is_tool_error",
 ]

@@ -10,4 +10,4 @@ class ForgettingMemory(Scoped):
         """Erase a memory of this scope, and all that was derived from it."""
         if not self._engine.journal.remove(self._scope, [check_text("id", id)]):
             raise NotFoundError(f"There is no memory {id[:200]!r} in this scope. Check the id, the user and the agent.")
-        self._engine.store.database.scrub()
+        self._engine.finish_erasure()

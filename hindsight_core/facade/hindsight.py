@@ -2,30 +2,40 @@
 
 import os
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from hindsight_core.episodic.llm_summary import SUMMARY_PROMPT
 from hindsight_core.episodic.runs import ErrorTest, is_tool_error
 from hindsight_core.facade.engine import Engine
 from hindsight_core.facade.memory import Memory
+from hindsight_core.facade.upkeep import Upkeep
 from hindsight_core.model.checks import check_choice, check_name, check_text, wrong_type
 from hindsight_core.model.episodes import WRITE_STRATEGIES, WriteStrategy
 from hindsight_core.model.errors import ModelError
-from hindsight_core.model.scope import Scope
+from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.providers.embedders import as_embedder
 from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.options import RecallOptions
+from hindsight_core.semantic.fact_options import FactOptions
+from hindsight_core.semantic.lesson_options import LessonOptions
+from hindsight_core.settings import arguments_from_env, arguments_from_toml
 from hindsight_core.stores.store import DEFAULT_FILE, open_store
+from hindsight_core.working import WorkingOptions
+
+T = TypeVar("T")
 
 
-class Hindsight:
+class Hindsight(Upkeep):
     """Memory for any number of users and agents, in a SQLite file or at a postgresql:// URL.
 
     Args:
         embedder: LangChain or LlamaIndex embeddings, or a function from texts to vectors. The default runs locally.
         llm: A LangChain or LlamaIndex model, or a function from messages to text. It is never needed.
         recall: Defaults for `Memory.recall`.
+        working: Defaults for `Memory.session`.
+        facts: How the graph of facts behaves.
+        lessons: How lessons are shown and shared.
         write_strategy: "turn_level" stores what was said in a task as chat turns, beside the task itself.
         is_error: Says whether a tool message reports an error.
         summary_prompt: The instructions with which `llm` summarises a task.
@@ -38,24 +48,44 @@ class Hindsight:
         embedder: object = None,
         llm: object = None,
         recall: RecallOptions | None = None,
+        working: WorkingOptions | None = None,
+        facts: FactOptions | None = None,
+        lessons: LessonOptions | None = None,
         write_strategy: WriteStrategy = "task_level",
         is_error: ErrorTest = is_tool_error,
         summary_prompt: str = SUMMARY_PROMPT,
     ) -> None:
         if not callable(is_error):
             raise wrong_type("is_error", "a function from a tool message to True or False", is_error)
-        if not isinstance(recall, RecallOptions | None):
-            raise wrong_type("recall", "a RecallOptions", recall)
         self._engine = Engine(
             embedder=as_embedder(LocalEmbedder() if embedder is None else embedder),
             llm=None if llm is None else as_chat_model(llm),
-            recall_options=recall or RecallOptions(),
+            recall_options=_options("recall", recall, RecallOptions),
+            working=_options("working", working, WorkingOptions),
+            facts=_options("facts", facts, FactOptions),
+            lessons=_options("lessons", lessons, LessonOptions),
             write_strategy=check_choice("write_strategy", write_strategy, WRITE_STRATEGIES),
             is_error=is_error,
             summary_prompt=check_text("summary_prompt", summary_prompt),
             # Last, so that a bad argument leaves no file behind.
             store=open_store(location),
         )
+
+    @classmethod
+    def from_env(
+        cls,
+        *,
+        env_file: str | os.PathLike[str] | None = None,
+        config: str | os.PathLike[str] | None = None,
+        **arguments: Any,
+    ) -> Self:
+        """Read settings from the environment, then a `.env` file, then a TOML file. `arguments` overrule them all."""
+        return cls(**arguments_from_env(env_file, config, arguments))
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str], **arguments: Any) -> Self:
+        """Read settings from a TOML file alone. `arguments` overrule it."""
+        return cls(**arguments_from_toml(path, arguments))
 
     def __repr__(self) -> str:
         return f"Hindsight({self._engine.store.name!r})"
@@ -64,13 +94,21 @@ class Hindsight:
         """The memory of one user with one agent. "default" is an id like any other."""
         return Memory(self._engine, Scope(check_name("user_id", user_id), check_name("agent_id", agent_id)))
 
+    def shared_by_agents(self, user_id: str) -> Memory:
+        """Where to write what all of one user's agents may recall, such as preferences."""
+        return Memory(self._engine, Scope(check_name("user_id", user_id), EVERY))
+
+    def shared_by_everyone(self) -> Memory:
+        """Where to write what every user and agent may recall, such as facts about the environment."""
+        return Memory(self._engine, Scope(EVERY, EVERY))
+
     def forget_user(self, user_id: str) -> None:
         """Erase all that any agent holds on this user."""
         check_name("user_id", user_id)
         with self._engine.store.database.transaction():
             for erase in self._engine.user_erasers:
                 erase(user_id)
-        self._engine.store.database.scrub()
+        self._engine.finish_erasure()
 
     def catch_up(self) -> None:
         """Do now the work that otherwise happens in the background, such as embedding after an outage."""
@@ -109,3 +147,11 @@ class Hindsight:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _options(name: str, given: object, kind: type[T]) -> T:
+    if given is None:
+        return kind()
+    if not isinstance(given, kind):
+        raise wrong_type(name, f"a {kind.__name__}", given)
+    return given

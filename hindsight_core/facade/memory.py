@@ -1,12 +1,18 @@
 """One scope's memory. Each base class holds the methods of one concern."""
 
 from hindsight_core.facade.episodic import EpisodicMemory
+from hindsight_core.facade.facts import FactMemory
 from hindsight_core.facade.forgetting import ForgettingMemory
+from hindsight_core.facade.lessons import LessonMemory
 from hindsight_core.facade.recalling import RecallingMemory
+from hindsight_core.facade.working import WorkingMemory
 
 
 class Memory(
     EpisodicMemory,
+    WorkingMemory,
+    FactMemory,
+    LessonMemory,
     RecallingMemory,
     ForgettingMemory,
 ):

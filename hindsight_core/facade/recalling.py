@@ -4,7 +4,14 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from hindsight_core.facade.scoped import Scoped
-from hindsight_core.model.checks import check_list, check_name, check_optional_name, check_text, time_or_now
+from hindsight_core.model.checks import (
+    check_list,
+    check_name,
+    check_optional_name,
+    check_optional_time,
+    check_text,
+    time_or_now,
+)
 from hindsight_core.recall.options import Weights
 from hindsight_core.recall.query import read_query
 from hindsight_core.recall.result import Recall
@@ -23,6 +30,7 @@ class RecallingMemory(Scoped):
         max_tokens: int | None = None,
         now: datetime | None = None,
         *,
+        as_of: datetime | None = None,
         strict_type: bool | None = None,
         weights: Weights | str | None = None,
         half_life_days: float | None = None,
@@ -31,6 +39,7 @@ class RecallingMemory(Scoped):
         """What is worth knowing for `query`, with no language model. Options left out come from `RecallOptions`.
 
         `task_type` leaves out episodes of other types. `tools` names what the agent can call now.
+        `as_of` asks for the facts that held at that time.
         """
         engine = self._engine
         options = engine.recall_options.overridden(
@@ -41,6 +50,7 @@ class RecallingMemory(Scoped):
             half_life_days=half_life_days,
             threshold=threshold,
         )
+        as_of = check_optional_time("as_of", as_of)
         if tools is not None:
             tools = [check_name("Each of tools", tool) for tool in check_list("tools", tools, "tool names")]
         asked = read_query(
@@ -55,7 +65,16 @@ class RecallingMemory(Scoped):
         if found.has_pending and not degraded:
             degraded = "Some memories are not embedded yet, and can be found by keyword only."
             engine.background.ask(engine.embed_pending, at_most_every=_PENDING_SECONDS)
-        if unmarked := [hit.id for hit in found.hits if hit.kind == "task" and hit.episode.recalled_at is None]:
-            engine.marks.note(self._scope, unmarked)
-            engine.background.ask(engine.marks.save, at_most_every=_MARKS_SECONDS)
-        return Recall(episodes=found.hits, max_tokens=options.max_tokens, degraded=degraded)
+        hits = engine.lessons.weigh(found.hits, asked)[: options.top_k]
+        for hit in hits:
+            if hit.kind == "task" and hit.episode.recalled_at is None:
+                engine.marks.note(hit.scope, hit.id)
+                engine.background.ask(engine.marks.save, at_most_every=_MARKS_SECONDS)
+        result = Recall(
+            episodes=hits,
+            facts=engine.facts.find(self._scope, asked, options.top_k, as_of),
+            lessons=engine.lessons.find(self._scope, asked, tools, hits),
+            max_tokens=options.max_tokens,
+            degraded=degraded,
+        )
+        return result.within_budget()

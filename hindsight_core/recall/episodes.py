@@ -17,6 +17,8 @@ from hindsight_core.text.terms import hash_label
 
 _SMALLEST_POOL = 40
 _POOL_PER_HIT = 6
+# To move up when confidence pushes a hit down.
+_SPARE_HITS = 3
 _MOST_SEARCHES = 4
 _DAY_SECONDS = 86_400
 
@@ -82,6 +84,8 @@ class EpisodeFinder:
                 count=max(self.table.count_alike(pick.scope, pick.likeness), 1) if pick.is_task else 1,
                 explanation=pick.explanation,
                 episode=episode,
+                scope=pick.scope,
+                likeness=pick.likeness,
             )
             for pick in picks
             if (episode := loaded[pick.scope].get(pick.id))
@@ -116,7 +120,7 @@ def _rank(found: list[Candidates], query: Query, options: RecallOptions) -> list
                 signals={name: float(part[row]) for name, part in judged.parts.items()},
             ),
         )
-        for row in _distinct(order, keys, likenesses, is_task, options.top_k)
+        for row in _distinct(order, keys, likenesses, is_task, options.top_k + _SPARE_HITS)
     ]
 
 

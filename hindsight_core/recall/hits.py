@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hindsight_core.model.episodes import Episode, Kind, Status
+from hindsight_core.model.scope import Scope
 from hindsight_core.recall.options import Weights
 
 
@@ -47,6 +48,10 @@ class EpisodeHit:
     """How many near-identical episodes this one stands for."""
     explanation: Explanation = field(repr=False)
     episode: Episode = field(repr=False)
+    scope: Scope = field(repr=False)
+    """Where it is stored: the asking scope, or a shared layer, in which an id is ""."""
+    likeness: int = field(repr=False)
+    """Equal for near-identical episodes."""
 
     @property
     def at(self) -> datetime:

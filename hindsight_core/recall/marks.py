@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from hindsight_core.model.scope import Scope
@@ -16,9 +15,9 @@ class RecallMarks:
         self._unsaved: defaultdict[Scope, set[str]] = defaultdict(set)
         self._lock = threading.Lock()
 
-    def note(self, scope: Scope, ids: Iterable[str]) -> None:
+    def note(self, scope: Scope, id: str) -> None:
         with self._lock:
-            self._unsaved[scope].update(ids)
+            self._unsaved[scope].add(id)
 
     def save(self) -> None:
         with self._lock:

@@ -1,11 +1,15 @@
 """What `recall` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hindsight_core.model.checks import check_count
-from hindsight_core.recall.blocks import Block, render
+from hindsight_core.model.facts import Fact
+from hindsight_core.model.lessons import Lesson
+from hindsight_core.recall.blocks import Block, fit, render
 from hindsight_core.recall.episode_block import episode_block
+from hindsight_core.recall.fact_block import fact_block
 from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.recall.lesson_block import lesson_block
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,6 +17,8 @@ class Recall:
     """Each list is best first."""
 
     episodes: list[EpisodeHit] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
     max_tokens: int
     degraded: str | None = None
     """Why this result may be worse than usual, such as an embedder that is down."""
@@ -30,5 +36,11 @@ class Recall:
             self._blocks(), self.max_tokens if max_tokens is None else check_count("max_tokens", max_tokens, 0)
         )
 
+    def within_budget(self) -> "Recall":
+        """Without the lessons that the prompt has no room for."""
+        if not self.lessons:
+            return self
+        return replace(self, lessons=self.lessons[: len(fit(self._blocks(), self.max_tokens)["lessons"])])
+
     def _blocks(self) -> list[Block]:
-        return [episode_block(self.episodes)]
+        return [lesson_block(self.lessons), fact_block(self.facts), episode_block(self.episodes)]

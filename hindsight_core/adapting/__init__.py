@@ -1,0 +1,1 @@
+"""What the framework adapters and the MCP server have in common."""

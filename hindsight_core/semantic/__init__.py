@@ -1,0 +1,1 @@
+"""The semantic tier: facts, lessons, confidence and consolidation."""

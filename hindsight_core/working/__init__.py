@@ -1,0 +1,5 @@
+"""The working tier. The names exported here are public."""
+
+from hindsight_core.working.options import WorkingOptions
+
+__all__ = ["WorkingOptions"]
