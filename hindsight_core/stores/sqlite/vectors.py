@@ -22,7 +22,7 @@ def pack(vector: Vector) -> bytes:
 
 
 def unpack(blob: bytes) -> Vector:
-    return (np.frombuffer(blob, "<i2") / _SCALE).astype(np.float32)
+    return np.array(np.frombuffer(blob, "<i2") / _SCALE, np.float32)
 
 
 def with_room(array: NDArray[Any], used: int, needed: int, axis: int = 0) -> NDArray[Any]:
