@@ -1,0 +1,20 @@
+"""The four memory tools, as LangChain, LlamaIndex and MCP all offer them. No argument chooses the scope."""
+
+from collections.abc import Iterable
+
+from hindsight_core.adapting.tools.forget import FORGET
+from hindsight_core.adapting.tools.recall import RECALL
+from hindsight_core.adapting.tools.summarize import SUMMARIZE
+from hindsight_core.adapting.tools.tool import MemoryTool
+from hindsight_core.adapting.tools.write import WRITE
+from hindsight_core.model.checks import check_choice, check_list
+
+__all__ = ["TOOLS", "MemoryTool", "choose_tools"]
+
+TOOLS = {tool.name: tool for tool in (WRITE, RECALL, FORGET, SUMMARIZE)}
+
+
+def choose_tools(include: Iterable[str] | None = None) -> list[MemoryTool]:
+    """The named tools, or all four."""
+    names = TOOLS if include is None else check_list("include", include, "tool names")
+    return [TOOLS[name] for name in dict.fromkeys(check_choice("Each of include", name, TOOLS) for name in names)]
