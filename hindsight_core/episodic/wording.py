@@ -1,0 +1,76 @@
+"""Tells an error's wording from the values in it, so that the same error is known again with other values."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from hindsight_core.episodic.recoveries import error_line
+from hindsight_core.model.episodes import Episode, Step
+from hindsight_core.text.sizes import clip
+
+BLANK = "…"
+
+_LONGEST_ERROR = 240
+_MOST_ARGUMENTS = 200
+_SHORTEST_ARGUMENT = 2
+_VALUE = re.compile(
+    r"""
+    # A status code says which error this is, so it is wording.
+    (?P<status>(?:\A|(?i:http|status|code|error)[ :=]{1,3})[45]\d\d(?![\w-]|[.,]\d))
+    | \b[a-z][a-z0-9+]{1,15}://[^\s'"<>]*[\w/]
+    | (?<![\w.+@-])[\w.+-]+@[\w.-]*\w
+    | (?<![\w/.~-])(?:[\w.~-]*/[\w./-]*\.\w+|[.~]*/[\w./-]*\w|[A-Z]:\\[\w.\\-]*\w)
+    | (?<!\w)(?:'(?![a-z_.]+')[^']{1,80}'|"(?![a-z_.]+"|:)[^"]{1,80}"|“[^”]{1,80}”|「[^」]{1,80}」)
+    | (?<![\w.-])[-\#$]?(?:[\w-]*\d[\w-]*)(?:[.,:/+]\d[\w-]*)*
+    | \d+
+    """,
+    re.ASCII | re.VERBOSE,
+)
+_BETWEEN_LISTED = re.compile(r"['\", ]*")
+
+
+def split_error(step: Step) -> list[str]:
+    """The error as wording and values in turn, starting and ending with wording. What the call passed is a value."""
+    text = clip(error_line(step.error or ""), _LONGEST_ERROR)
+    spans = [match.span() for match in _VALUE.finditer(text) if not match["status"]]
+    for passed in set(islice(_strings(step.arguments), _MOST_ARGUMENTS)):
+        if _SHORTEST_ARGUMENT <= len(passed) < len(text) and passed in text:
+            spans += (match.span() for match in re.finditer(rf"(?<![\w-]){re.escape(passed)}(?![\w-])", text, re.ASCII))
+    edges = [0]
+    for start, end in sorted(spans):
+        # A list of values is one value, whatever its length.
+        if len(edges) > 1 and (start <= edges[-1] or _BETWEEN_LISTED.fullmatch(text, edges[-1], start)):
+            edges[-1] = max(edges[-1], end)
+        else:
+            edges += start, end
+    return [text[start:end] for start, end in zip(edges, [*edges[1:], len(text)], strict=True)]
+
+
+def wording_of(parts: list[str]) -> str:
+    return BLANK.join(parts[::2])
+
+
+def error_key(tool: str, parts: list[str]) -> str:
+    """Equal for errors of one tool that differ only in their values."""
+    return f"{tool}\n{wording_of(parts).casefold()}"
+
+
+def fatal_step(task: Episode) -> Step | None:
+    """The error that a task ended on, unless the task is known to have succeeded."""
+    last = next((step for step in reversed(task.steps) if step.kind != "state"), None)
+    return last if last and last.error is not None and task.status != "success" else None
+
+
+def cause_of(task: Episode) -> str | None:
+    """Equal for tasks that ended on the same error, however their requests were worded."""
+    step = fatal_step(task)
+    return error_key(step.name, split_error(step)) if step else None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value.strip()
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
