@@ -1,0 +1,100 @@
+"""An embedding model on an OpenAI-compatible server."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hindsight_core.model.checks import check_count, check_name
+from hindsight_core.model.errors import ModelError
+from hindsight_core.providers.openai_endpoint import Endpoint, RefusedError
+from hindsight_core.providers.texts import check_texts
+
+# OpenAI's limits are in tokens. No token is shorter than a byte, so these hold for any language.
+_MAX_TEXT_BYTES = 8_000
+_MAX_BATCH_BYTES = 290_000
+_MAX_BATCH_TEXTS = 2_048
+_SHORTEST_CUT_CHARS = 64
+# Someone is waiting for a recall, which can go by keyword instead.
+_QUERY_SECONDS = 10
+
+
+class OpenAIEmbedder:
+    """For `Hindsight(embedder=...)`. `base_url`, `api_key`, `timeout` and `max_retries` are as for `OpenAIChat`.
+
+    Args:
+        dimensions: Asks for shorter vectors, from a model that can give them.
+        batch_size: The most texts in a request. A batch that the server refuses is split.
+    """
+
+    def __init__(
+        self,
+        model: str = "text-embedding-3-small",
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        dimensions: int | None = None,
+        batch_size: int = 256,
+        timeout: float = 30,
+        max_retries: int = 3,
+    ) -> None:
+        self.model_name = check_name("model", model).strip()
+        self.dimension = None if dimensions is None else check_count("dimensions", dimensions)
+        self._batch_size = check_count("batch_size", batch_size, 1, _MAX_BATCH_TEXTS)
+        self._endpoint = Endpoint(self.model_name, base_url, api_key, timeout, max_retries)
+
+    def __repr__(self) -> str:
+        return f"OpenAIEmbedder({self.model_name!r}, base_url={self._endpoint.shown_url!r})"
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [vector for batch in self._batches(texts) for vector in self._embed(batch, None)]
+
+    def embed_query(self, text: str) -> list[float]:
+        return self._embed(next(self._batches([text])), _QUERY_SECONDS)[0]
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        size = 0
+        for text in check_texts(texts, _MAX_TEXT_BYTES):
+            encoded = text.encode()[:_MAX_TEXT_BYTES]
+            if len(batch) == self._batch_size or size + len(encoded) > _MAX_BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+            batch.append(encoded.decode(errors="ignore"))
+            size += len(encoded)
+        if batch:
+            yield batch
+
+    def _embed(self, texts: list[str], timeout: float | None) -> list[list[float]]:
+        """Other servers have lower limits than OpenAI, and tell of them only by refusing."""
+        options: dict[str, Any] = {"dimensions": self.dimension} if self.dimension else {}
+        try:
+            answer = self._endpoint.call(
+                lambda client, seconds: client.embeddings.with_streaming_response.create(
+                    model=self.model_name, input=texts, encoding_format="float", timeout=seconds, **options
+                ),
+                timeout,
+            )
+        except RefusedError as error:
+            if half := len(texts) // 2:
+                return self._embed(texts[:half], timeout) + self._embed(texts[half:], timeout)
+            if error.is_too_large and len(texts[0]) > _SHORTEST_CUT_CHARS:
+                return self._embed([texts[0][: len(texts[0]) // 2]], timeout)
+            raise
+        return self._vectors(answer, len(texts))
+
+    def _vectors(self, answer: Mapping[str, Any], count: int) -> list[list[float]]:
+        try:
+            # Answers may come in any order. Some servers leave the index out.
+            placed = {item.get("index", place): item["embedding"] for place, item in enumerate(answer["data"])}
+            vectors = [array("d", placed[place]).tolist() for place in range(count)]
+            (size,) = {len(vector) for vector in vectors}
+            is_whole = size > 0 and len(answer["data"]) == count
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+            is_whole = False
+        if not is_whole:
+            problem = "did not give one vector for each text. Check that it is an embedding model."
+        elif self.dimension not in (None, size):
+            problem = f"gave {size} dimensions, not the {self.dimension} asked for. Leave dimensions out."
+        else:
+            return vectors
+        raise ModelError(self._endpoint.failure(problem))

@@ -1,0 +1,75 @@
+"""The real models, from the hub."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from hindsight_core import Hindsight, InvalidInputError, ModelError
+from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder
+from hindsight_core.providers.bert import FILES, Bert
+from hindsight_core.providers.hub import HubModel
+
+TEXTS = ["Hi", "The refund for order 1042 failed with error 429.", "She keeps bees. " * 20]
+
+
+def test_the_forward_pass_agrees_with_onnx_runtime():
+    bert = HubModel("sentence-transformers/all-MiniLM-L6-v2", FILES, 90, lambda folder: Bert(folder, 128)).get(None)
+    for ours, theirs in zip(bert.mean_vectors(TEXTS), LocalEmbedder().embed_documents(TEXTS), strict=True):
+        assert ours @ theirs / np.linalg.norm(ours) > 0.98  # Theirs is quantised
+
+
+def test_the_reranker_gives_the_scores_on_its_model_card():
+    texts = [
+        "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
+        "Berlin is well known for its museums.",
+    ]
+    assert LocalReranker()("How many people live in Berlin?", texts) == pytest.approx([8.607, -4.320], abs=0.01)
+
+
+def test_a_score_does_not_depend_on_the_other_texts():
+    rerank = LocalReranker()
+    texts = [*TEXTS, "", "\ud800", "bees " * 100_000, *TEXTS]
+    assert rerank("Who keeps bees?", texts) == pytest.approx(
+        [rerank("Who keeps bees?", [text])[0] for text in texts], abs=1e-3
+    )
+    assert rerank("Who keeps bees?", []) == []
+    assert np.isfinite(rerank("why " * 100_000, ["bees " * 1_000])).all()
+
+
+def test_the_multilingual_embedder_recalls_across_languages(tmp_path):
+    notes = {"allergy": "我对花生过敏", "flight": "Mein Flug nach Rom geht am Montag", "dog": "У меня есть собака"}
+    with Hindsight(tmp_path / "memory.db", embedder=MultilingualEmbedder()) as hindsight:
+        memory = hindsight.scope()
+        memory.remember_many([{"id": id, "text": text} for id, text in notes.items()])
+        for id, query in {"allergy": "peanut allergy", "flight": "When do I fly to Rome?", "dog": "我养的狗"}.items():
+            assert memory.recall(query).episodes[0].id == id
+        assert not memory.recall("Configure the load balancer").episodes
+
+
+def test_a_folder_without_the_model_says_what_it_must_hold(tmp_path):
+    with pytest.raises(ModelError, match=r"must hold.*model\.safetensors"):
+        MultilingualEmbedder(tmp_path).embed_query("hello")
+    with pytest.raises(InvalidInputError, match="folder must be a path"):
+        LocalReranker(7)
+
+
+def test_a_failed_download_is_not_tried_at_every_call(monkeypatch):
+    attempts = []
+
+    def download(repository, **_):
+        attempts.append(repository)
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    model = HubModel("example/absent", FILES, 1, str)
+    for _ in range(2):
+        with pytest.raises(ModelError, match="Cannot download example/absent"):
+            model.get(None)
+    assert attempts == ["example/absent"]
+
+
+def test_importing_the_providers_loads_no_client_or_model():
+    code = "from hindsight_core.providers import *; import sys; print({'openai', 'tokenizers'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
