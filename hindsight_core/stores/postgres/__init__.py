@@ -1,0 +1,1 @@
+"""The back end for many workers: Postgres with pgvector."""

@@ -1,0 +1,158 @@
+"""A schema in a Postgres database, shared safely by threads, processes and machines."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg import pq
+
+from hindsight_core.model.errors import StoreError
+from hindsight_core.model.scope import Scope
+from hindsight_core.stores.database import Row, unescape_row
+from hindsight_core.stores.postgres.address import Address
+from hindsight_core.stores.postgres.pool import Connection, Pool
+from hindsight_core.stores.postgres.schema import prepare
+from hindsight_core.stores.postgres.values import numbered, stored
+from hindsight_core.text.terms import hash_label
+
+_CURES = {
+    "25006": "This is a read-only server or session. Connect to the primary.",
+    "40P01": "Nothing was changed. Try again.",
+    "42501": "Let the role create a schema in this database, or make it the owner of the schema {schema}.",
+    "42P01": "If the schema {schema} was dropped, open Hindsight again.",
+    "42P07": "The schema {schema} holds another program's tables. Choose another by adding ?schema=NAME to the URL.",
+    "53100": "The server's disk is full. Free some space and try again; nothing stored earlier is lost.",
+    "55P03": "Another session is holding a lock. Look for it in pg_stat_activity, and try again.",
+}
+
+
+class PostgresDatabase:
+    """Implements `Database`. Writers exclude each other with advisory locks: the store's, then their scope's."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._closed = False
+        self._store_key = hash_label(address.schema)
+        self._any_writer = f"pg_advisory_xact_lock_shared({self._store_key})"
+        self._start_pool()
+        try:
+            self._pool.wait_for_server()
+            with self._explaining(), self._pool.lend() as connection:
+                prepare(connection, address)
+        except BaseException:
+            self.close()
+            raise
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        if "RETURNING" in sql:
+            with self._writing() as connection:
+                rows = connection.execute(numbered(sql), stored(parameters), binary=True).fetchall()
+        else:
+            with self._explaining(), ExitStack() as loan:
+                rows = self._run_repeatable(loan, numbered(sql), stored(parameters)).fetchall()
+        return [unescape_row(row) for row in rows]
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        with self._writing() as connection:
+            return connection.execute(numbered(sql), stored(parameters)).rowcount
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._writing() as connection:
+            connection.cursor().executemany(numbered(sql), map(stored, rows))
+
+    @contextmanager
+    def transaction(self, scope: Scope | None = None) -> Iterator[None]:
+        if scope is None:
+            locks = [f"pg_advisory_xact_lock({self._store_key})"]
+        else:
+            locks = [self._any_writer, f"pg_advisory_xact_lock({hash_label(ascii((self._store_key, *scope)))})"]
+        with self._holding(locks):
+            yield
+
+    def scrub(self) -> None:
+        """Nothing to do: the server's vacuuming and the retention of its log decide when deleted rows are gone."""
+
+    def close(self) -> None:
+        self._closed = True
+        if self._pid == os.getpid():
+            self._pool.close()
+
+    def _start_pool(self) -> None:
+        self._pool = Pool(self._address)
+        self._current = threading.local()
+        self._pid = os.getpid()
+
+    def _joined(self) -> Connection | None:
+        """The connection of the thread's transaction."""
+        if self._closed:
+            raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
+        if self._pid != os.getpid():
+            self._inherited = self._pool  # Closing a parent's connections would end its sessions.
+            self._start_pool()
+        return getattr(self._current, "connection", None)
+
+    def _run_repeatable(self, loan: ExitStack, sql: bytes, parameters: list[Any] | None = None) -> psycopg.Cursor[Row]:
+        """Runs what is safe to run twice, as an idle connection shows that it has died only when it is used."""
+        binary = parameters is not None
+        if joined := self._joined():
+            return joined.execute(sql, parameters, binary=binary)
+        connection = loan.enter_context(self._pool.lend())
+        try:
+            return connection.execute(sql, parameters, binary=binary)
+        except psycopg.Error:
+            if not connection.broken:
+                raise
+        loan.close()
+        return loan.enter_context(self._pool.lend()).execute(sql, parameters, binary=binary)
+
+    def _writing(self) -> AbstractContextManager[Connection]:
+        return self._holding([self._any_writer])
+
+    @contextmanager
+    def _holding(self, locks: list[str]) -> Iterator[Connection]:
+        """The thread's transaction, begun if need be, once it holds the locks."""
+        with self._explaining(), ExitStack() as loan:
+            if connection := self._joined():
+                if missing := [lock for lock in locks if lock not in self._current.locks]:
+                    connection.execute(f"SELECT {', '.join(missing)}", prepare=False)
+                    self._current.locks.update(missing)
+                yield connection
+                return
+            connection = self._run_repeatable(loan, f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
+            self._current.connection, self._current.locks = connection, {self._any_writer, *locks}
+            try:
+                yield connection
+                self._commit(connection)
+            finally:
+                self._current.connection = None
+                with suppress(psycopg.Error):  # The first error is the one to report.
+                    connection.rollback()
+
+    def _commit(self, connection: Connection) -> None:
+        # Postgres would answer COMMIT with a silent rollback.
+        if connection.pgconn.transaction_status != pq.TransactionStatus.INTRANS:
+            raise StoreError(f"A statement failed on Postgres at {self._address.name}, so nothing was changed.")
+        try:
+            connection.commit()
+        except psycopg.Error as error:
+            if not connection.broken:
+                raise
+            raise StoreError(
+                f"The connection to Postgres at {self._address.name} was lost while committing, so the write may or "
+                "may not have been saved. Repeat it with the same id, and it counts once."
+            ) from error
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            # The primary message alone, since the detail quotes stored rows.
+            cause = (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+            cure = _CURES.get(error.sqlstate or "", "").format(schema=self._address.schema)
+            if isinstance(error, psycopg.OperationalError) and not cure:
+                cure = "Nothing was changed. Try again once the server is well; Hindsight reconnects by itself."
+            raise StoreError(f"Cannot use Postgres at {self._address.name}: {cause}. {cure}".strip()) from error

@@ -1,0 +1,112 @@
+"""Connections, opened on demand.
+
+psycopg_pool connects on background threads with a growing back-off. Its callers wait out a timeout instead of
+hearing why the server is away, go on waiting after it is back, and lose the threads in a fork.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psycopg
+from psycopg import pq
+
+from hindsight_core.model.errors import StoreError
+from hindsight_core.stores.database import Row
+from hindsight_core.stores.postgres.address import Address
+from hindsight_core.stores.postgres.values import ADAPTERS
+
+Connection = psycopg.Connection[Row]
+
+_CONNECTIONS = 10
+_BUSY_SECONDS = 60
+_RETRY_SECONDS = 0.2
+
+
+class Pool:
+    """For one process."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._idle: list[Connection] = []
+        self._places = threading.BoundedSemaphore(_CONNECTIONS)
+        self._closed = False
+
+    def wait_for_server(self) -> None:
+        """A server that is up and refuses, as for a wrong password, is not waited for."""
+        deadline = time.monotonic() + self._address.wait
+        is_up = False
+        while True:
+            try:
+                self._idle.append(self._connect())
+                return
+            except StoreError:
+                if is_up or time.monotonic() >= deadline:
+                    raise
+            is_up = pq.PGconn.ping(self._address.conninfo.encode()) in (pq.Ping.OK, pq.Ping.NO_ATTEMPT)
+            time.sleep(0 if is_up else _RETRY_SECONDS)
+
+    @contextmanager
+    def lend(self) -> Iterator[Connection]:
+        if not self._places.acquire(timeout=_BUSY_SECONDS):
+            raise StoreError(
+                f"All {_CONNECTIONS} connections to Postgres at {self._address.name} stayed busy for {_BUSY_SECONDS} "
+                "seconds. Look for a stuck transaction in pg_stat_activity."
+            )
+        connection = None
+        try:
+            with suppress(IndexError):
+                connection = self._idle.pop()
+            connection = connection or self._connect()
+            yield connection
+        finally:
+            if connection:
+                self._give_back(connection)
+            self._places.release()
+
+    def close(self) -> None:
+        self._closed = True
+        self._close_idle()
+
+    def _connect(self) -> Connection:
+        connection = None
+        try:
+            connection = psycopg.connect(
+                self._address.conninfo, autocommit=True, context=ADAPTERS, cursor_factory=psycopg.RawCursor
+            )
+            configure(connection, self._address.schema)
+        except psycopg.Error as error:
+            if connection:
+                connection.close()
+            cause = str(error).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(" .")
+            # Not chained: psycopg's error holds the password.
+            raise StoreError(
+                f"Cannot connect to Postgres at {self._address.name}: {cause}. "
+                "Check that the server is running, and the URL's host, port, database, user and password."
+            ) from None
+        return connection
+
+    def _give_back(self, connection: Connection) -> None:
+        if connection.broken:
+            self._close_idle()  # Whatever ended it has most likely ended them too.
+        if self._closed or connection.pgconn.transaction_status != pq.TransactionStatus.IDLE:
+            connection.close()
+        else:
+            self._idle.append(connection)
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+
+def configure(connection: Connection, schema: str) -> None:
+    """Make names resolve to Hindsight's schema and then pgvector's, wherever that was installed."""
+    connection.execute(
+        "SELECT set_config('search_path', concat_ws(', ', quote_ident($1), "
+        "(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false), "
+        "set_config('lock_timeout', $2, false), set_config('TimeZone', 'UTC', false), set_config('jit', 'off', false), "
+        "set_config('default_transaction_isolation', 'read committed', false)",
+        [schema, f"{_BUSY_SECONDS}s"],
+    )
