@@ -2,13 +2,15 @@
 
 import re
 
+from hindsight_core.episodic.wording import cause_of
 from hindsight_core.model.episodes import Episode
-from hindsight_core.model.search import ASKS, IS_TASK, POSITION_BITS, SCRIPT_FLAGS, Entry, Traits, Vector
-from hindsight_core.text.periods import periods_in
+from hindsight_core.model.search import ASKS, FIRST_PERSON, IS_TASK, POSITION_BITS, SCRIPT_FLAGS, Entry, Traits, Vector
+from hindsight_core.text.periods import split_periods
 from hindsight_core.text.scripts import main_script
 from hindsight_core.text.terms import hash_label, hash_term, hash_terms, terms_of
 
 _VALUE = re.compile(r"(?<![\w.@-])[\w.@-]*\d[\w.@-]*", re.ASCII)
+_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b|我", re.IGNORECASE)
 _REQUEST_CHARS = 600
 _DATED_CHARS = 2_000
 
@@ -21,9 +23,11 @@ def searched_text(episode: Episode) -> str:
 
 
 def likeness_of(episode: Episode) -> int:
-    """Equal for the same words, and for tasks that used tools and differ only in their numbers and ids."""
+    """Equal for the same words, for tasks that ended on one error, and for tasks that differ only in their values."""
     if episode.kind != "task":
         return hash_label(f"{episode.speaker}\n{' '.join(episode.text.casefold().split())}")
+    if cause := cause_of(episode):
+        return hash_label(f"{episode.task_type}\n{episode.status}\n{cause}")
     request = " ".join((episode.request or episode.text).casefold().split())
     chain = dict.fromkeys(f"{step.name} {(step.error or '')[:_REQUEST_CHARS]}" for step in episode.steps)
     story = _VALUE.sub("#", "\n".join([request, *chain])) if chain else f"{request}\n{episode.text}"
@@ -35,7 +39,7 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
     terms = terms_of(text)
     if episode.request:
         terms += terms_of(episode.request[_REQUEST_CHARS:])
-    periods = periods_in(episode.text[:_DATED_CHARS], episode.at) if episode.kind != "task" else []
+    periods = split_periods(episode.text[:_DATED_CHARS], episode.at)[0] if episode.kind != "task" else []
     session = hash_label(episode.session_id) >> POSITION_BITS << POSITION_BITS
     asks = episode.kind == "turn" and ("?" in episode.text or "？" in episode.text)
     traits = Traits(
@@ -49,6 +53,7 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
         length=len(terms),
         flags=IS_TASK * (episode.kind == "task")
         | ASKS * asks
+        | FIRST_PERSON * (episode.kind == "turn" and bool(_FIRST_PERSON.search(episode.text)))
         | SCRIPT_FLAGS[main_script(episode.request or episode.text)],
     )
     return Entry(episode.id, vector, hash_terms(terms), traits)

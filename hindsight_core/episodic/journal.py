@@ -28,6 +28,8 @@ class Journal:
     def __init__(self, store: Store, embedding: Embedding) -> None:
         self.table = EpisodeTable(store.database)
         self.derivations: list[Derivation] = []
+        self.on_removed: list[Callable[[Scope, Sequence[str]], object]] = []
+        """Told, inside the transaction, of the ids that are gone for good rather than replaced."""
         self.transaction = store.database.transaction
         self.embedding = embedding
         self._index = store.index
@@ -50,7 +52,7 @@ class Journal:
             if not only_if():
                 return False
             replaced = self.table.positions(scope, [episode.id for episode in episodes])
-            self._remove(scope, list(replaced))
+            self._remove(scope, list(replaced), returning={episode.id for episode in episodes})
             filed = self._file(scope, episodes, replaced, owner)
             self.table.insert(scope, filed)
             self._put_entries(scope, [item for item in filed if item.episode.id in vectors], vectors)
@@ -62,7 +64,7 @@ class Journal:
         """Returns how many of the ids there were."""
         with self.transaction(scope):
             present = list(self.table.positions(scope, ids))
-            self._remove(scope, present)
+            self._remove(scope, present, returning=set())
         return len(present)
 
     def embed_pending(self, on_batch: Callable[[int], bool] = lambda count: True) -> int:
@@ -105,13 +107,16 @@ class Journal:
             self.embedding.claim(dimension)
         self._index.put(scope, [entry_of(e, position, likeness, vectors[e.id]) for e, position, likeness, _ in filed])
 
-    def _remove(self, scope: Scope, ids: list[str]) -> None:
+    def _remove(self, scope: Scope, ids: list[str], returning: set[str]) -> None:
         if ids:
             ids = list(dict.fromkeys(ids + self.table.children(scope, ids)))
             for derivation in self.derivations:
                 derivation.unlearn(scope, ids)
             self._index.remove(scope, ids)
             self.table.delete(scope, ids)
+            if gone := [id for id in ids if id not in returning]:
+                for tell in self.on_removed:
+                    tell(scope, gone)
 
     def _file(
         self,

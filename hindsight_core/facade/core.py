@@ -14,6 +14,7 @@ from hindsight_core.model.episodes import WriteStrategy
 from hindsight_core.model.errors import StoreError
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.providers.embedders import Embedder
+from hindsight_core.recall.candidates import CandidateSearch
 from hindsight_core.recall.episodes import EpisodeFinder
 from hindsight_core.recall.marks import RecallMarks
 from hindsight_core.recall.options import RecallOptions
@@ -41,7 +42,9 @@ class Core:
         self.embedding = Embedding(embedder, store)
         self.journal = Journal(store, self.embedding)
         self.recorder = Recorder(self.journal, llm, summary_prompt, write_strategy, is_error)
-        self.episode_finder = EpisodeFinder(store.index, self.journal.table)
+        self.episode_finder = EpisodeFinder(
+            CandidateSearch(store.index, self.journal.table, self.embedding), self.journal.table
+        )
         self.marks = RecallMarks(store.database)
         self.catch_up_jobs: list[Callable[[], object]] = [self.embed_pending, self.marks.save]
         """All deferred work, for `Hindsight.catch_up`."""

@@ -65,7 +65,7 @@ class RecallingMemory(Scoped):
         if found.has_pending and not degraded:
             degraded = "Some memories are not embedded yet, and can be found by keyword only."
             engine.background.ask(engine.embed_pending, at_most_every=_PENDING_SECONDS)
-        hits = engine.lessons.weigh(found.hits, asked)[: options.top_k]
+        hits = engine.lessons.weigh(self._scope, found.hits)[: options.top_k]
         for hit in hits:
             if hit.kind == "task" and hit.episode.recalled_at is None:
                 engine.marks.note(hit.scope, hit.id)

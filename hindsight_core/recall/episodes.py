@@ -1,140 +1,158 @@
 """Recall of episodes: find candidates, gate them on relevance, score them, and load the best."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from hindsight_core.model.episodes import Episode
 from hindsight_core.model.scope import Scope
-from hindsight_core.model.search import IS_TASK, Candidates, Probe, SearchIndex
+from hindsight_core.model.search import IS_TASK, Candidates, Floats
+from hindsight_core.recall.candidates import CandidateSearch
+from hindsight_core.recall.evidence import Evidence, Mask, gather
+from hindsight_core.recall.gate import in_support, on_topic
 from hindsight_core.recall.hits import EpisodeHit, Explanation
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.recall.query import Query
-from hindsight_core.recall.relevance import judge
+from hindsight_core.recall.relevance import shares_of, signals_of
 from hindsight_core.stores.tables.episodes import EpisodeTable
 from hindsight_core.text.terms import hash_label
 
-_SMALLEST_POOL = 40
-_POOL_PER_HIT = 6
+_log = logging.getLogger("hindsight")
+
 # To move up when confidence pushes a hit down.
 _SPARE_HITS = 3
-_MOST_SEARCHES = 4
 _DAY_SECONDS = 86_400
 
-
-class _Pick(NamedTuple):
-    scope: Scope
-    id: str
-    likeness: int
-    is_task: bool
-    explanation: Explanation
+Key = tuple[Scope, str]
 
 
 class FoundEpisodes(NamedTuple):
     hits: list[EpisodeHit]
     has_pending: bool
-    best_cosine: float
 
 
 @dataclass(frozen=True, slots=True)
+class _Ranking:
+    """A row for each candidate."""
+
+    keys: list[Key]
+    evidence: Evidence
+    passes: Mask
+    shares: dict[str, Floats]
+    recency: Floats
+    type_match: Mask
+    options: RecallOptions
+
+    def best(self, count: int) -> list[int]:
+        """Like tasks take one place. A repeated note is an event of its own, but gets only a place left over."""
+        weights, traits = self.options.resolved_weights, self.evidence.traits
+        scores = weights.relevance * sum(self.shares.values()) + weights.recency * self.recency
+        scores = scores + weights.task_type * self.type_match
+        rows = np.flatnonzero(self.passes)
+        # Rounded, so that back ends which store vectors differently break ties alike.
+        order = rows[np.lexsort((rows, traits["at"][rows], scores[rows].round(6)))[::-1]].tolist()
+        firsts: dict[int, int] = {}
+        repeats: dict[Key, int] = {}
+        for row in order:
+            first = firsts.setdefault(int(traits["likeness"][row]), row)
+            if self.keys[row] != self.keys[first] and not traits["flags"][row] & IS_TASK:
+                repeats.setdefault(self.keys[row], row)
+            if len(firsts) == count:
+                break
+        chosen = set([*firsts.values(), *repeats.values()][:count])
+        return [row for row in order if row in chosen]
+
+    def explain(self, row: int) -> Explanation:
+        signals = {name: float(share[row]) for name, share in self.shares.items()}
+        cosine = float(self.evidence.cosines[row])
+        return Explanation(
+            relevance=sum(signals.values()),
+            recency=float(self.recency[row]),
+            type_match=float(self.type_match[row]),
+            confidence=1.0,
+            weights=self.options.resolved_weights,
+            cosine=cosine if cosine == cosine else None,
+            signals=signals,
+        )
+
+
 class EpisodeFinder:
-    index: SearchIndex
-    table: EpisodeTable
+    def __init__(self, search: CandidateSearch, table: EpisodeTable) -> None:
+        self._search = search
+        self._table = table
+        self._warned_thresholds: set[float] = set()
 
     def find(self, scope: Scope, query: Query, options: RecallOptions) -> FoundEpisodes:
-        found = self._candidates(scope, query, options)
-        has_pending = any(layer.has_pending for layer in found)
-        found = [layer for layer in found if layer.ids]
-        if not found:
-            return FoundEpisodes([], has_pending, 0)
-        best_cosine = max(float(np.fmax.reduce(layer.cosines, initial=0)) for layer in found)
-        return FoundEpisodes(self._load(_rank(found, query, options)), has_pending, best_cosine)
+        found = self._search.find(scope, query, options)
+        ranking = self._rank(scope, query, options, found) if any(len(layer.ids) for layer in found) else None
+        return FoundEpisodes(self._hits(ranking) if ranking else [], any(layer.has_pending for layer in found))
 
-    def _candidates(self, scope: Scope, query: Query, options: RecallOptions) -> list[Candidates]:
-        """Searches again without episodes so often repeated that they crowd the others out of the pool."""
-        probe = Probe(
-            vector=query.vector,
-            terms=query.hashes,
-            pool=max(_SMALLEST_POOL, _POOL_PER_HIT * options.top_k),
-            task_type=hash_label(query.task_type) if options.strict_type else 0,
-            periods=query.periods,
+    def _rank(self, scope: Scope, query: Query, options: RecallOptions, found: list[Candidates]) -> _Ranking | None:
+        evidence = gather(found, query)
+        passes = on_topic(evidence, query, options.threshold)
+        if not passes.any():
+            self._warn_of_threshold(evidence, query, options.threshold)
+            return None
+        if evidence.names.any() and options.threshold is None:
+            found = self._search.past_names(scope, query, options, found, evidence.names)
+            if not any(len(layer.ids) for layer in found):
+                return None
+            evidence = gather(found, query)
+            passes = on_topic(evidence, query, None)
+        signals = signals_of(evidence, query)
+        passes |= in_support(evidence, query, options.threshold, signals.get("conversation", signals["meaning"]))
+        age_days = np.maximum(query.now.timestamp() - evidence.traits["at"], 0) / _DAY_SECONDS
+        return _Ranking(
+            keys=[(layer.scope, id) for layer in found for id in layer.ids],
+            evidence=evidence,
+            passes=passes,
+            shares=shares_of(signals),
+            recency=0.5 ** (age_days / options.half_life_days),
+            type_match=evidence.traits["task_type"] == (hash_label(query.task_type) or -1),
+            options=options,
         )
-        found: list[Candidates] = []
-        for _ in range(_MOST_SEARCHES):
-            layers = self.index.search(scope.layers(), probe)
-            found += layers
-            repeats = Counter(likeness for layer in layers for likeness in layer.traits["likeness"].tolist())
-            if repeats.total() - len(repeats) < probe.pool // 2:
-                break
-            repeated = (likeness for likeness, count in repeats.items() if count > 1)
-            probe = replace(probe, skip_likenesses=(*probe.skip_likenesses, *repeated))
-        return found
 
-    def _load(self, picks: list[_Pick]) -> list[EpisodeHit]:
-        loaded = {
-            scope: self.table.get(scope, [pick.id for pick in picks if pick.scope == scope])
-            for scope in {pick.scope for pick in picks}
+    def _hits(self, ranking: _Ranking) -> list[EpisodeHit]:
+        rows = ranking.best(ranking.options.top_k + _SPARE_HITS)
+        episodes = self._load([ranking.keys[row] for row in rows])
+        hits = []
+        for row in rows:
+            if episode := episodes.get(ranking.keys[row]):
+                scope, likeness = ranking.keys[row][0], int(ranking.evidence.traits["likeness"][row])
+                explanation = ranking.explain(row)
+                hits.append(
+                    EpisodeHit(
+                        id=episode.id,
+                        text=episode.text,
+                        score=explanation.score,
+                        count=max(self._table.count_alike(scope, likeness), 1) if episode.kind == "task" else 1,
+                        explanation=explanation,
+                        episode=episode,
+                        scope=scope,
+                        likeness=likeness,
+                    )
+                )
+        return hits
+
+    def _load(self, keys: list[Key]) -> dict[Key, Episode]:
+        return {
+            (scope, id): episode
+            for scope in {scope for scope, _ in keys}
+            for id, episode in self._table.get(scope, [id for its_scope, id in keys if its_scope == scope]).items()
         }
-        return [
-            EpisodeHit(
-                id=pick.id,
-                text=episode.text,
-                score=pick.explanation.score,
-                count=max(self.table.count_alike(pick.scope, pick.likeness), 1) if pick.is_task else 1,
-                explanation=pick.explanation,
-                episode=episode,
-                scope=pick.scope,
-                likeness=pick.likeness,
+
+    def _warn_of_threshold(self, evidence: Evidence, query: Query, threshold: float | None) -> None:
+        if threshold is None or threshold in self._warned_thresholds:
+            return
+        best = float(np.fmax.reduce(evidence.cosines, initial=0))
+        if best >= query.calibration.threshold:
+            self._warned_thresholds.add(threshold)
+            _log.warning(
+                "The similarity threshold %.2f hid every match; the best was %.2f. With this embedder, texts on one "
+                "topic start near %.2f. Lower the threshold (MEMORY_SIMILARITY_THRESHOLD), or leave it unset.",
+                threshold,
+                best,
+                query.calibration.threshold,
             )
-            for pick in picks
-            if (episode := loaded[pick.scope].get(pick.id))
-        ]
-
-
-def _rank(found: list[Candidates], query: Query, options: RecallOptions) -> list[_Pick]:
-    traits = found[0].traits if len(found) == 1 else np.concatenate([layer.traits for layer in found])
-    keys = [(layer.scope, id) for layer in found for id in layer.ids]
-    judged = judge(found, traits, query, options.threshold)
-    relevance = np.sum(list(judged.parts.values()), axis=0)
-    age_days = np.maximum(query.now.timestamp() - traits["at"], 0) / _DAY_SECONDS
-    recency = 0.5 ** (age_days / options.half_life_days)
-    type_match = (traits["task_type"] == hash_label(query.task_type)) & (query.task_type is not None)
-    weights = options.resolved_weights
-    scores = weights.relevance * relevance + weights.recency * recency + weights.task_type * type_match
-    rows = np.flatnonzero(judged.passes)
-    order = rows[np.lexsort((rows, traits["at"][rows], scores[rows].round(6)))[::-1]].tolist()
-    likenesses, is_task = traits["likeness"].tolist(), (traits["flags"] & IS_TASK != 0).tolist()
-    return [
-        _Pick(
-            *keys[row],
-            likenesses[row],
-            is_task[row],
-            Explanation(
-                relevance=float(relevance[row]),
-                recency=float(recency[row]),
-                type_match=float(type_match[row]),
-                confidence=1.0,
-                weights=weights,
-                cosine=None if np.isnan(judged.cosines[row]) else float(judged.cosines[row]),
-                signals={name: float(part[row]) for name, part in judged.parts.items()},
-            ),
-        )
-        for row in _distinct(order, keys, likenesses, is_task, options.top_k + _SPARE_HITS)
-    ]
-
-
-def _distinct(
-    order: list[int], keys: list[tuple[Scope, str]], likenesses: list[int], is_task: list[bool], top_k: int
-) -> list[int]:
-    """Like tasks take one place. A repeated note is an event of its own, but gets only a place left over."""
-    firsts: dict[int, int] = {}
-    repeats: dict[tuple[Scope, str], int] = {}
-    for row in order:
-        first = firsts.setdefault(likenesses[row], row)
-        if not is_task[row] and keys[row] != keys[first]:
-            repeats.setdefault(keys[row], row)
-        if len(firsts) == top_k:
-            break
-    chosen = set([*firsts.values(), *repeats.values()][:top_k])
-    return [row for row in order if row in chosen]

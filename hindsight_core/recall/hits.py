@@ -46,6 +46,11 @@ class EpisodeHit:
     score: float
     count: int = 1
     """How many near-identical episodes this one stands for."""
+    occasions: int | None = None
+    """For a failure: on how many separate occasions it was seen."""
+    later_successes: int = 0
+    lesson_id: str | None = field(default=None, repr=False)
+    """The lesson about the error that it ended on."""
     explanation: Explanation = field(repr=False)
     episode: Episode = field(repr=False)
     scope: Scope = field(repr=False)

@@ -1,77 +1,96 @@
-"""How well each candidate answers the query, and whether it does at all."""
+"""How well each candidate answers the query, as a sum of named signals."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight_core.model.search import (
-    POSITION_BITS,
-    SCRIPT_FLAGS,
-    Candidates,
-    Floats,
-    idf,
-    saturation,
-)
+from hindsight_core.model.search import ASKS, FIRST_PERSON, POSITION_BITS, Floats
+from hindsight_core.recall.evidence import Evidence
+from hindsight_core.recall.gate import closeness
 from hindsight_core.recall.query import Query
-from hindsight_core.text.terms import is_lone_character
 
-Mask = NDArray[np.bool_]
+# docs/recall.md says what each signal is, and docs/benchmarks.md how the weights were fitted.
+WEIGHTS = {
+    "meaning": 2.5,
+    "keywords": 1.3,
+    "neighbours": 0.7,
+    "reply": 1.7,
+    "passage": 2.0,
+    "conversation": 3.3,
+    "substance": 2.5,
+    "speaker": 2.3,
+    "time": 4.2,
+    "dated": 1.4,
+}
+_CONTEXT = ("neighbours", "reply", "passage", "conversation")
+_NEIGHBOUR_STEPS = np.array([[-2], [-1], [1], [2]])
+_OPENING_TURNS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Relevance:
-    """A row for each candidate."""
+def signals_of(evidence: Evidence, query: Query) -> dict[str, Floats]:
+    """Each between 0 and 1. Those that the query gives no cause for are left out."""
+    near = closeness(evidence, query)
+    meaning = np.where(np.isnan(evidence.cosines), evidence.keywords, near / max(near.max(), 1e-9))
+    own = (meaning + evidence.keywords) / 2
+    signals = {"meaning": meaning, "keywords": evidence.keywords}
+    is_turn = evidence.traits["place"] != 0
+    if is_turn.any():
+        # A note or a task is whole in itself, so it is its own context.
+        signals |= {name: np.where(is_turn, value, own) for name, value in _context(evidence, query, own).items()}
+        signals["substance"] = np.where(is_turn, _substance(evidence), 0.5)
+    if evidence.names.any():
+        spoke = (evidence.traits["speaker"][:, None] == query.hashes[evidence.names]).any(axis=1)
+        mentions = evidence.holds[:, evidence.names].any(axis=1)
+        signals["speaker"] = np.where(evidence.traits["speaker"] != 0, spoke, mentions).astype(float)
+    if query.periods:
+        signals["time"] = 0.57 * evidence.in_period + 0.43 * evidence.soon_after_period
+    if query.asks_when:
+        signals["dated"] = (evidence.traits["about_to"] != 0).astype(float)
+    return signals
 
-    passes: Mask
-    cosines: Floats
-    parts: dict[str, Floats]
-    """They add up to the relevance, which is between 0 and 1."""
+
+def shares_of(signals: dict[str, Floats]) -> dict[str, Floats]:
+    """The signals, weighted so that they add up to at most 1."""
+    weights = {name: WEIGHTS[name] for name in signals}
+    if "conversation" not in signals:
+        context = sum(WEIGHTS[name] for name in _CONTEXT)
+        weights["meaning"] += context / 2
+        weights["keywords"] += context / 2
+    total = sum(weights.values())
+    return {name: signal * (weights[name] / total) for name, signal in signals.items()}
 
 
-def judge(found: list[Candidates], traits: NDArray[np.void], query: Query, threshold: float | None) -> Relevance:
-    calibration = query.calibration
-    readable = traits["flags"] & sum(SCRIPT_FLAGS[script] for script in calibration.scripts) != 0
-    cosines = np.where(readable, np.concatenate([layer.cosines for layer in found]), np.nan)
-    has_cosine = ~np.isnan(cosines)
-    threshold = calibration.threshold if threshold is None else threshold
-    floor = min(calibration.floor, threshold - 0.05)
-    closeness = np.fmax((cosines - floor) / (threshold - floor), 0)
-    telling = np.array([not is_lone_character(term) for term in query.terms], bool)
-    bm25, coverage = (
-        np.concatenate(part) for part in zip(*(_keywords(layer, telling) for layer in found), strict=True)
-    )
-    on_topic = (closeness >= 1) | (coverage >= 0.6) | (~has_cosine & (coverage > 0))
-    keywords = bm25 / max(bm25.max(), 1e-9)
-    meaning = np.where(has_cosine, closeness / max(closeness.max(), 1e-9), keywords)
-    own = (meaning + keywords) / 2
-    place = traits["place"]
-    gap = place[None, :] - place[:, None]
-    near = (np.abs(gap) <= 2) & (gap != 0) & (place != 0)
-    same = (place[None, :] >> POSITION_BITS == place[:, None] >> POSITION_BITS) & (place != 0)
-    parts = {
-        "meaning": 0.22 * meaning,
-        "keywords": 0.22 * keywords,
-        "neighbours": 0.2 * np.where(place != 0, (near * own).max(axis=1), own),
-        "conversation": 0.16 * np.where(place != 0, (same * own).max(axis=1), own),
-        "speaker": 0.1 * np.isin(traits["speaker"], query.hashes),
-        "time": 0.1 * _in_periods(traits, query),
+def _context(evidence: Evidence, query: Query, own: Floats) -> dict[str, Floats]:
+    """A turn often makes sense only with those around it: "Yes, last May" answers the question before it."""
+    places = evidence.traits["place"]
+    order = places.argsort()
+    wanted = places + _NEIGHBOUR_STEPS
+    around = order[places.searchsorted(wanted, sorter=order).clip(max=len(places) - 1)]
+    exists = places[around] == wanted
+    neighbours = own[around] * exists
+    _, conversations = np.unique(places >> POSITION_BITS, return_inverse=True)
+    best = np.zeros(len(places))
+    np.maximum.at(best, conversations, own)
+    held = evidence.holds | (evidence.holds[around[:3]] & exists[:3, :, None]).any(axis=0)
+    passage = held @ (evidence.rarities * query.term_weights * ~evidence.names)
+    return {
+        "neighbours": neighbours.max(axis=0),
+        "reply": neighbours[1] * _flagged(evidence, ASKS)[around[1]],
+        "passage": passage / max(passage.max(), 1e-9),
+        "conversation": best[conversations],
     }
-    return Relevance(on_topic | (on_topic.any() & (place != 0)), cosines, parts)
 
 
-def _keywords(layer: Candidates, telling: Mask) -> tuple[Floats, Floats]:
-    """BM25, and the share of the query's telling terms that each candidate holds, weighted by rarity."""
-    rarity = idf(layer.term_entries, layer.entries)
-    bm25 = saturation(layer.term_counts, layer.traits["length"][:, None], layer.mean_length) @ rarity
-    weights = rarity * telling if telling.any() else rarity
-    return bm25, (layer.term_counts > 0) @ weights / max(weights.sum(), 1e-9)
+def _substance(evidence: Evidence) -> Floats:
+    """Turns that tell something: long ones, about the speaker, not questions, and those that open a conversation."""
+    length = (np.log(np.maximum(evidence.relative_length, 1e-9)).clip(-1.5, 1) + 1.5) / 2.5
+    opens = evidence.traits["place"] & ((1 << POSITION_BITS) - 1) < _OPENING_TURNS
+    tells = ~_flagged(evidence, ASKS)
+    substance: Floats = 0.36 * length + 0.3 * opens + 0.17 * _flagged(evidence, FIRST_PERSON) + 0.17 * tells
+    return substance
 
 
-def _in_periods(traits: NDArray[Any], query: Query) -> Mask:
-    inside = np.zeros(len(traits), bool)
-    for start, end in query.periods:
-        inside |= (traits["at"] >= start) & (traits["at"] < end)
-        inside |= (traits["about_to"] > start) & (traits["about_from"] < end)
-    return inside
+def _flagged(evidence: Evidence, flag: int) -> NDArray[Any]:
+    flagged: NDArray[np.bool_] = evidence.traits["flags"] & flag != 0
+    return flagged

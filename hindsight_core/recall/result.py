@@ -43,4 +43,4 @@ class Recall:
         return replace(self, lessons=self.lessons[: len(fit(self._blocks(), self.max_tokens)["lessons"])])
 
     def _blocks(self) -> list[Block]:
-        return [lesson_block(self.lessons), fact_block(self.facts), episode_block(self.episodes)]
+        return [lesson_block(self.lessons), fact_block(self.facts), episode_block(self.episodes, self.lessons)]

@@ -32,11 +32,14 @@ _CUE = re.compile(
 )
 
 
-def periods_in(text: str, now: datetime) -> list[Period]:
-    """Each period as (start, end). Relative ones count from `now`; a date without a year is the latest past one."""
+def split_periods(text: str, now: datetime) -> tuple[list[Period], str]:
+    """Each period as (start, end), and the rest of the text in lower case.
+
+    Relative periods count from `now`; a date without a year is the latest past one.
+    """
     text = text.lower()
     if not _CUE.search(text):
-        return []
+        return [], text
     periods: list[Period] = []
 
     def take(read: _Reader, match: re.Match[str]) -> str:
@@ -46,7 +49,7 @@ def periods_in(text: str, now: datetime) -> list[Period]:
 
     for pattern, read in _FORMS:
         text = pattern.sub(lambda match, read=read: take(read, match), text)  # type: ignore[misc]
-    return periods
+    return periods, text
 
 
 def _unit_around(day: datetime, unit: str, shift: int = 0) -> Period:

@@ -28,14 +28,18 @@ _JOINT = re.compile("[_.@/-]|(?<=[a-z])(?=[A-Z])")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _CHINESE_PARTICLES = frozenset("的了吗呢吧啊呀哦嗯哇哈嘿是在和也都就很我你他她它们这那么个")
 _CHINESE_STOP_WORDS = re.compile("为什么|什么|怎么样|怎么|如何|哪些|哪里|多少|可以|需要|一下|一个|一些")
+_VAGUE_BIGRAM = re.compile(
+    "[的了吗呢吧]|[一这那哪几][次个些种样]|时间|时候|问题|东西|事情|知道|觉得|应该|已经|还是|或者|因为|所以|如果|但是|没有|不是"
+    "|进行|使用|通过|关于|方法|之后|之前|以后|非常|帮我|请问|我想|我要|任务|成功|失败|结果"
+)
 _LONGEST_CACHED = 64
 
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
 
-def terms_of(text: str) -> list[str]:
-    """The terms in order, with repeats. A text of only stop words or symbols is searchable by those."""
+def terms_of(text: str, *, or_any: bool = True) -> list[str]:
+    """The terms in order, with repeats. With `or_any`, a text of only stop words or symbols yields those."""
     if text.isascii():
         pieces = _ASCII_PIECE.findall(text)
     else:
@@ -44,12 +48,16 @@ def terms_of(text: str) -> list[str]:
     terms: list[str] = []
     for piece in pieces:
         terms += _cached_terms(piece) if len(piece) <= _LONGEST_CACHED else _piece_terms(piece)
-    return terms or [piece.casefold() for piece in pieces] or text.split()
+    return terms if terms or not or_any else [piece.casefold() for piece in pieces] or text.split()
 
 
 def is_lone_character(term: str) -> bool:
-    """One CJK character helps to rank, but is too ambiguous to show that a text is on topic."""
     return len(term) == 1 and bool(_UNSPACED.match(term))
+
+
+def is_telling(term: str) -> bool:
+    """Whether two texts that share this term are likely to share a topic."""
+    return term.isascii() or not (is_lone_character(term) or _VAGUE_BIGRAM.search(term))
 
 
 def hash_term(term: str) -> int:
