@@ -1,6 +1,7 @@
 """The handle on a task that is under way."""
 
 import logging
+from contextlib import suppress
 from datetime import UTC, datetime
 from types import TracebackType
 from typing import Self
@@ -10,7 +11,7 @@ from hindsight_core.episodic.recorder import Recorder
 from hindsight_core.episodic.runs import result_step
 from hindsight_core.model.checks import check_choice, check_name, time_or_now
 from hindsight_core.model.episodes import OUTCOMES, Episode, Outcome
-from hindsight_core.model.errors import HindsightError
+from hindsight_core.model.errors import HindsightError, NotFoundError
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.model.scope import Scope
@@ -93,7 +94,8 @@ class Task:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         if error is None:
             if not self._is_settled:
-                self.finish()
+                with suppress(NotFoundError):  # It was forgotten while it ran.
+                    self.finish()
             return
         try:
             if isinstance(error, Exception):

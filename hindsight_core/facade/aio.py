@@ -1,5 +1,6 @@
 """The async twins of the facade. Each method runs its sync namesake on a bounded pool of threads."""
 
+import os
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from types import TracebackType
@@ -115,6 +116,20 @@ class AsyncHindsight(_Twin[Hindsight]):
         is_open = len(args) == 1 and not kwargs and isinstance(args[0], Hindsight)
         hindsight = args[0] if is_open else Hindsight(*args, **kwargs)
         super().__init__(hindsight, hindsight._engine.workers)
+
+    @classmethod
+    def from_env(cls, **arguments: Any) -> Self:
+        return cls(Hindsight.from_env(**arguments))
+
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str], **arguments: Any) -> Self:
+        return cls(Hindsight.from_toml(path, **arguments))
+
+    def shared_by_agents(self, user_id: str) -> AsyncMemory:
+        return AsyncMemory(self.sync.shared_by_agents(user_id))
+
+    def shared_by_everyone(self) -> AsyncMemory:
+        return AsyncMemory(self.sync.shared_by_everyone())
 
     def scope(self, user_id: str = "default", agent_id: str = "default") -> AsyncMemory:
         return AsyncMemory(self.sync.scope(user_id, agent_id))

@@ -68,7 +68,8 @@ class Probe:
 
     Among the entries that pass the filters, the candidates are the `pool` best by cosine, the `pool` best by BM25,
     the `pool` best by each that were written in or speak of one of the `periods`, and the turns within
-    `NEIGHBOUR_REACH` of the best quarter of each of those lists. Ties go to the entry written last.
+    `NEIGHBOUR_REACH` of the best quarter of each of those lists. To these come the `pool // 4` entries of the
+    `periods` that were written last, whatever they say. Ties go to the entry written last.
     """
 
     vector: Vector | None

@@ -45,7 +45,7 @@ class _Ranking:
     type_match: Mask
     options: RecallOptions
 
-    def best(self, count: int) -> list[int]:
+    def best(self) -> list[int]:
         """Like tasks take one place. A repeated note is an event of its own, but gets only a place left over."""
         weights, traits = self.options.resolved_weights, self.evidence.traits
         scores = weights.relevance * sum(self.shares.values()) + weights.recency * self.recency
@@ -59,9 +59,9 @@ class _Ranking:
             first = firsts.setdefault(int(traits["likeness"][row]), row)
             if self.keys[row] != self.keys[first] and not traits["flags"][row] & IS_TASK:
                 repeats.setdefault(self.keys[row], row)
-            if len(firsts) == count:
+            if len(firsts) == self.options.top_k + _SPARE_HITS:
                 break
-        chosen = set([*firsts.values(), *repeats.values()][:count])
+        chosen = {*firsts.values(), *list(repeats.values())[: max(self.options.top_k - len(firsts), 0)]}
         return [row for row in order if row in chosen]
 
     def explain(self, row: int) -> Explanation:
@@ -115,7 +115,7 @@ class EpisodeFinder:
         )
 
     def _hits(self, ranking: _Ranking) -> list[EpisodeHit]:
-        rows = ranking.best(ranking.options.top_k + _SPARE_HITS)
+        rows = ranking.best()
         episodes = self._load([ranking.keys[row] for row in rows])
         hits = []
         for row in rows:

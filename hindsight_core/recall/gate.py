@@ -20,7 +20,7 @@ _LONGEST_NARROW_PERIOD = 32 * 86_400
 
 
 def on_topic(evidence: Evidence, query: Query, threshold: float | None) -> Mask:
-    """The candidates that would be worth recalling on their own evidence. A caller's `threshold` is applied as it is."""
+    """The candidates worth recalling on their own evidence. A caller's `threshold` is applied as it is."""
     has_cosine = ~np.isnan(evidence.cosines)
     coverage = _coverage(evidence, query.telling)
     by_words = coverage >= _MOST_WORDS

@@ -24,7 +24,8 @@ _SHAPES = re.compile(
     re.ASCII,
 )
 _QUOTED = r"""\\"[^"\n]{1,2000}?\\"|"(?:[^"\\\n]|\\.){1,2000}"|'[^'\n]{1,2000}'"""
-_BARE = r"""[^\s"'，。；&]+"""
+# A value ends where the next parameter of a URL, or the Chinese around it, begins.
+_BARE = r"""(?:[!#-%(-~]|&(?!\w{1,40}=))+|[^\s"'，。；&]+"""
 _ASSIGNMENT = re.compile(
     f"""(?P<name>{_SECRET_NAME})(?P<link>\\\\?["']?[ \\t]{{0,8}}(?:=>|[=:：]|是|为)[ \\t]{{0,8}}"""
     f"""| (?:(?:for|of|to) \\S{{1,40}} (?:\\S{{1,40}} )?)?(?:is now|is|was|to|as):? | )"""
@@ -50,6 +51,7 @@ _STATE_WORDS = frozenset(
     changed updated set stored saved sent needed locked broken working case must cannot please ok fine good bad
     """.split()  # noqa: SIM905
 )
+_NEXT_WORD = re.compile(" [a-z]+(?![\\w:=])")
 _SHORTEST_ECHO = 6
 
 
@@ -118,9 +120,14 @@ def _redact_assignments(text: str) -> str:
 def _gives_a_secret(match: re.Match[str], value: str, is_quoted: bool) -> bool:
     """Tells "the password is hunter2" from "the password is wrong" and "password reset"."""
     link = match["link"].strip("\\\"' \t").lower()
-    if value.startswith(REDACTED[:-1]) or value.lower().rstrip("!?:") in _STATE_WORDS:
+    if value.startswith(REDACTED[:-1]):
         return False
     if link in ("=", "=>") or (link and (is_quoted or match["scheme"])) or _LOOKS_GENERATED.search(value):
         return True
+    if value.lower().rstrip("!?:") in _STATE_WORDS:
+        return False
     is_password = match["name"].lower().startswith(("pass", "密码", "口令"))
-    return link in (":", "：") or (is_password and link in ("is", "is now", "是", "为") and value.isascii())
+    if link in (":", "："):
+        starts_a_sentence = value.isalpha() and _NEXT_WORD.match(match.string, match.end())
+        return is_password or not starts_a_sentence
+    return is_password and link in ("is", "is now", "是", "为") and value.isascii()

@@ -33,8 +33,9 @@ def _version(connection: sqlite3.Connection, path: Path, known: int) -> int:
     application, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if application != _APPLICATION_ID and (application or version or tables):
-        raise StoreError(f"{path} is another program's SQLite file, not a Hindsight database. Choose another path.")
+    # SQLite takes a file of one byte for an empty database.
+    if application != _APPLICATION_ID and (application or version or tables or path.stat().st_size == 1):
+        raise StoreError(f"{path} is another program's file, not a Hindsight database. Choose another path.")
     refuse_newer(str(path), version, known)
     return int(version)
 

@@ -90,15 +90,21 @@ class ScopeCache:
         matches = self._matches(probe)
         term_entries = np.array([len(rows) for rows, _ in matches], np.int64)
         keyword_rows, keyword_scores = self._keyword_scores(matches, idf(term_entries, entries), mean_length)
-        lists = []
-        for mask in [allowed, self._in_periods(probe, allowed)] if probe.periods else [allowed]:
+        lists, latest = [], np.zeros(0, np.intp)
+        masks = [allowed]
+        if probe.periods:
+            masks.append(in_periods := self._in_periods(probe, allowed))
+            latest = np.flatnonzero(in_periods)[-(probe.pool // 4) :]
+        for mask in masks:
             passing = slice(None) if mask is None else mask[keyword_rows]
             lists.append(_best(keyword_rows[passing], keyword_scores[passing], probe.pool))
             if vector is not None:
                 shortlist = self._vectors.shortlist(vector, mask, probe.pool)
                 lists.append(_best(shortlist, self._vectors.cosines(vector, shortlist), probe.pool))
         neighbours = self._neighbours(np.concatenate([best[: probe.pool // 4] for best in lists]))
-        rows = np.unique(np.concatenate([*lists, neighbours if allowed is None else neighbours[allowed[neighbours]]]))
+        rows = np.unique(
+            np.concatenate([*lists, latest, neighbours if allowed is None else neighbours[allowed[neighbours]]])
+        )
         return Candidates(
             scope=self.scope,
             ids=[self._ids[row] for row in rows.tolist()],

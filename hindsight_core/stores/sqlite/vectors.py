@@ -11,6 +11,7 @@ from hindsight_core.model.search import Floats, Rows, Vector
 _SCALE = 32767
 _EXACT_UP_TO = 4_000
 _SHORTLIST = 1_200
+_USUAL_DIMENSION = 384
 _BLOCK = 16_384
 _SAMPLE = 8_192
 _FAR = np.iinfo(np.uint16).max
@@ -86,6 +87,8 @@ class Vectors:
             allowed = self._present[: self._size] & (True if allowed is None else allowed)
         count = self._size if allowed is None else int(np.count_nonzero(allowed))
         wanted = max(_SHORTLIST, 10 * pool, count // 200)
+        # Fewer bits tell less.
+        wanted = int(wanted * max(_USUAL_DIMENSION / self.dimension, 1) ** 2)
         if count <= max(_EXACT_UP_TO, wanted):
             return np.arange(count) if allowed is None else np.flatnonzero(allowed)
         distances = self._distances(query)
