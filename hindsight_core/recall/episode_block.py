@@ -4,23 +4,35 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
+from hindsight_core.model.lessons import Lesson
 from hindsight_core.recall.blocks import Block
 from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.semantic.lessons.lines import is_burst, seen_words
 
 _LABELS = {"practice": "best practice", "conversation": "earlier conversation"}
 
 
-def episode_block(hits: Sequence[EpisodeHit]) -> Block:
+def episode_block(hits: Sequence[EpisodeHit], lessons: Sequence[Lesson] = ()) -> Block:
+    """A burst that one of the `lessons` tells of is not told twice."""
+    told = {lesson.id for lesson in lessons}
     counts = Counter[str]()
     dates: dict[str, datetime] = {}
     for hit in hits:
-        text = f"{hit.episode.speaker}: {hit.text}" if hit.episode.speaker else hit.text
-        label = hit.status or _LABELS.get(hit.kind)
-        text = f"({label}) {text}" if label else text
-        counts[text] += hit.count
-        dates.setdefault(text, hit.at)
+        in_burst = is_burst(hit.occasions, hit.count)
+        if not (in_burst and hit.lesson_id in told):
+            text = _text(hit)
+            counts[text] += 1 if in_burst else hit.count
+            dates.setdefault(text, hit.at)
     lines = [
         f"- {dates[text].date()} {text}" + (f" ({count} like this)" if count > 1 else "")
         for text, count in counts.items()
     ]
     return Block("episodes", "Past tasks and notes", lines)
+
+
+def _text(hit: EpisodeHit) -> str:
+    text = f"{hit.episode.speaker}: {hit.text}" if hit.episode.speaker else hit.text
+    label = hit.status or _LABELS.get(hit.kind)
+    if hit.occasions is not None:
+        label = f"{label}, {seen_words(hit.occasions, hit.count, has_worked_since=hit.later_successes > 0)}"
+    return f"({label}) {text}" if label else text

@@ -1,21 +1,71 @@
-"""Wires lessons and confidence."""
+"""Wires lessons, confidence and consolidation."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from hindsight_core.facade.core import Core
 from hindsight_core.facade.tiers.facts import FactTier
-from hindsight_core.model.lessons import Lesson
+from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.scope import Scope
-from hindsight_core.recall.hits import EpisodeHit
-from hindsight_core.recall.query import Query
+from hindsight_core.recall.lessons import LessonFinder
+from hindsight_core.recall.weighing import Weigher
+from hindsight_core.semantic.consolidation.consolidator import Consolidator
 from hindsight_core.semantic.lesson_options import LessonOptions
+from hindsight_core.semantic.lessons.learning import Learning
+from hindsight_core.semantic.lessons.records import export_records, read_records
+from hindsight_core.stores.tables.lessons import LessonRow
+from hindsight_core.stores.tables.tallies import Showing, Tally
 
 
 class LessonTier:
     def __init__(self, core: Core, options: LessonOptions, facts: FactTier) -> None:
         self.options = options
+        self.learning = Learning(core.store.database, self._restate_facts)
+        self.finder = LessonFinder(self.learning, options)
+        self.consolidator = Consolidator(core.store, core.journal, self.learning, core.llm)
+        self.find = self.finder.find
+        self.weigh = Weigher(self.learning, options).weigh
+        self.scopes = self.learning.tallies.scopes
+        self._journal = core.journal
+        self._facts = facts
+        core.journal.derivations.append(self.learning)
+        core.user_erasers.append(self.learning.delete_user)
 
-    def weigh(self, hits: list[EpisodeHit], query: Query) -> list[EpisodeHit]:
-        """The hits with their confidence applied, best first."""
-        return hits
+    def mark_shown(self, scope: Scope, task_id: str, lesson_ids: Sequence[str]) -> None:
+        with self._journal.transaction(scope):
+            task = self._journal.table.get(scope, [task_id], with_steps=True).get(task_id)
+            if task and task.kind != "task":
+                raise InvalidInputError(f"{task_id!r} is a {task.kind}. Pass the id of the task that saw the lessons.")
+            # An error made before the lesson was shown did not recur in spite of it.
+            steps = len(task.steps) if task and task.status in ("running", "abandoned") else 0
+            self._add_showings(scope, [Showing(task_id, id, steps) for id in dict.fromkeys(lesson_ids)])
 
-    def find(self, scope: Scope, query: Query, tools: list[str] | None, hits: list[EpisodeHit]) -> list[Lesson]:
-        return []
+    def export(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        """What cannot be derived from the scope's episodes."""
+        return export_records(self.learning, scope)
+
+    def restore(self, scope: Scope, records: Iterable[Mapping[str, Any]]) -> None:
+        """Take back all of a scope's records, after its episodes. Doing it twice changes nothing."""
+        tallies, showings, evidence = read_records(records)
+        learning = self.learning
+        with self._journal.transaction(scope):
+            for id, tally in tallies.items():
+                if tally.forgotten_through is not None:
+                    learning.forget_through(scope, id, tally.forgotten_through)
+            counted = learning.tallies.get(scope, list(tallies))
+            for id, tally in tallies.items():
+                before = counted.get(id, Tally())
+                learning.tallies.put(scope, id, before._replace(helpful=tally.helpful, harmful=tally.harmful))
+            self._add_showings(scope, showings)
+            learning.disinherit(scope, sorted({row.episode_id for row in evidence}))
+            learning.add(scope, evidence)
+
+    def _add_showings(self, scope: Scope, showings: Sequence[Showing]) -> None:
+        ids = list(dict.fromkeys(showing.episode_id for showing in showings))
+        known = {showing[:2] for showing in self.learning.tallies.showings(scope, ids)}
+        if new := [showing for showing in showings if showing[:2] not in known]:
+            tasks = self._journal.table.get(scope, ids, with_steps=True)
+            self.learning.settle(scope, new, {id: task for id, task in tasks.items() if task.status != "running"})
+
+    def _restate_facts(self, scope: Scope, id: str, before: LessonRow | None, after: LessonRow | None) -> None:
+        pass

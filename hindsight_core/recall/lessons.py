@@ -1,0 +1,155 @@
+"""Recall of lessons: those of the tools at hand, or without tools those that bear on the query, likeliest first."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hindsight_core.model.lessons import Lesson
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.recall.query import Query
+from hindsight_core.semantic.confidence import MOST_SUCCESSES, OCCASION_SECONDS, confidence, count_later, is_withheld
+from hindsight_core.semantic.lesson_options import LessonOptions
+from hindsight_core.semantic.lessons.evidence import ERROR, WORKED, topic
+from hindsight_core.semantic.lessons.learning import Learning
+from hindsight_core.semantic.lessons.lines import lesson_of
+from hindsight_core.semantic.lessons.sharing import is_shared, shared_lessons
+from hindsight_core.stores.tables.lessons import LessonRow
+from hindsight_core.stores.tables.tallies import Tally
+from hindsight_core.text.terms import hash_term, is_lone_character, terms_of
+
+_CANDIDATES = 200
+_SHARED_CANDIDATES = 1_000
+_SHORTEST_LINE_TOKENS = 8
+# To move up when feedback or later successes push a lesson down.
+_SPARE = 5
+_HALF_LIFE_SECONDS = 60 * 86_400
+_ON_TOPIC_SHARE = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class LessonFinder:
+    learning: Learning
+    options: LessonOptions
+
+    def find(
+        self, scope: Scope, query: Query, tools: list[str] | None, hits: Sequence[EpisodeHit], max_tokens: int = 1000
+    ) -> list[Lesson]:
+        rows = self._visible(scope, tools)
+        if self.options.hide_isolated:
+            rows = [row for row in rows if len(row.digest["occasions"]) > 1]
+        if not rows:
+            return []
+        similar = self._topics_of(hits)
+        asked = {hash_term(term) for term in query.terms if not is_lone_character(term)}
+        matched = [asked.intersection(np.frombuffer(row.terms, "<u4").tolist()) for row in rows]
+        weighed = [
+            (row, fit * _recency(row, query))
+            for row, terms, fit in zip(rows, matched, _fits(rows, matched, similar, query), strict=True)
+            if tools is not None or _is_on_topic(row, terms, asked, similar, query)
+        ]
+        weighed.sort(key=lambda pair: -pair[1] * confidence(len(pair[0].digest["occasions"]), 0, Tally()))
+        lessons = self.read(scope, weighed[: _SPARE + max_tokens // _SHORTEST_LINE_TOKENS])
+        kept = [lesson for lesson in lessons if not is_withheld(Tally(lesson.helpful, lesson.harmful))]
+        return sorted(kept, key=lambda lesson: (-lesson.score, lesson.id))
+
+    def can_see(self, scope: Scope, id: str) -> bool:
+        return any(self.learning.lessons.get(layer, id) for layer in scope.layers()) or any(
+            row.id == id for row in self._shared(scope, None)
+        )
+
+    def read(self, scope: Scope, weighed: Sequence[tuple[LessonRow, float]]) -> list[Lesson]:
+        """The lessons with the scope's own feedback and later successes, each scored by confidence × its weight."""
+        tallies = self.learning.tallies.get(scope, [row.id for row, _ in weighed])
+        topics = {row.tool: topic(WORKED, row.tool) for row, _ in weighed}
+        worked = self.learning.evidence.spaced(scope, topics.values(), OCCASION_SECONDS, MOST_SUCCESSES)
+        lessons = []
+        for row, weight in weighed:
+            occasions, tally = row.digest["occasions"], tallies.get(row.id, Tally())
+            later = count_later(worked[topics[row.tool]], occasions[0])
+            lessons.append(lesson_of(row, later, tally, weight * confidence(len(occasions), later, tally)))
+        return lessons
+
+    def _visible(self, scope: Scope, tools: list[str] | None) -> list[LessonRow]:
+        """One row for each lesson, from the most private layer that has it."""
+        if tools == []:
+            return []
+        layers = scope.layers()
+        rows = self.learning.lessons.leading(layers, tools, _CANDIDATES)
+        rows.sort(key=lambda row: (layers.index(row.scope), row.id))
+        found: dict[str, LessonRow] = {}
+        for row in [*rows, *self._shared(scope, tools)]:
+            own = found.setdefault(row.id, row)
+            if is_shared(row) and own is not row:
+                found[row.id] = _with_shared(own, row)
+        return list(found.values())
+
+    def _shared(self, scope: Scope, tools: list[str] | None) -> list[LessonRow]:
+        if not self.options.share_across_users or scope.agent_id == EVERY:
+            return []
+        users = self.options.min_users
+        return shared_lessons(self.learning.lessons.common(scope.agent_id, tools, users, _SHARED_CANDIDATES), users)
+
+    def _topics_of(self, hits: Sequence[EpisodeHit]) -> set[int]:
+        """The errors and the tools of the tasks that were recalled."""
+        tasks = [hit for hit in hits if hit.kind == "task"]
+        topics = [
+            row.topic
+            for scope in {hit.scope for hit in tasks}
+            for row in self.learning.evidence.of_episodes(scope, [hit.id for hit in tasks if hit.scope == scope])
+        ]
+        for hit in hits:
+            if hit.kind == "practice" and isinstance(tools := hit.episode.metadata.get("tools"), list):
+                topics += (topic(WORKED, tool) for tool in tools)
+        return set(topics)
+
+
+def _with_shared(own: LessonRow, shared: LessonRow) -> LessonRow:
+    """A user's own lesson gains from the others' what it lacks: more occasions, or a fix."""
+    more = {
+        "occasions": max(own.digest["occasions"], shared.digest["occasions"], key=len),
+        "fix": own.digest["fix"] or shared.digest["fix"],
+    }
+    return own._replace(digest=own.digest | more)
+
+
+def _fits(rows: Sequence[LessonRow], matched: Sequence[set[int]], similar: set[int], query: Query) -> list[float]:
+    """How well each lesson suits the task at hand, up to 1."""
+    holders = Counter(term for terms in matched for term in terms)
+    # A lesson from many long requests holds many words by chance.
+    overlaps = [
+        sum(math.log1p(len(rows) / holders[term]) for term in terms) / (len(row.terms) or 1) ** 0.25
+        for row, terms in zip(rows, matched, strict=True)
+    ]
+    best = max(overlaps) or 1
+    return [
+        0.1
+        + 0.4 * overlap / best
+        + 0.2 * (topic(ERROR, row.id) in similar)
+        + 0.1 * (topic(WORKED, row.tool) in similar)
+        + 0.2 * (query.task_type is not None and query.task_type in row.digest["types"])
+        for row, overlap in zip(rows, overlaps, strict=True)
+    ]
+
+
+def _recency(row: LessonRow, query: Query) -> float:
+    """Age costs a lesson half of its score at most: a rare mistake is still a mistake."""
+    age = max(query.now.timestamp() - row.digest["occasions"][0], 0)
+    return float(0.5 + 0.5 * 0.5 ** (age / _HALF_LIFE_SECONDS))
+
+
+def _is_on_topic(row: LessonRow, matched: set[int], asked: set[int], similar: set[int], query: Query) -> bool:
+    if topic(ERROR, row.id) in similar or topic(WORKED, row.tool) in similar:
+        return True
+    if not matched or (query.task_type is not None and {query.task_type, None}.isdisjoint(row.digest["types"])):
+        return False
+    return len(matched) >= _ON_TOPIC_SHARE * len(asked) or _names_tool(row, asked)
+
+
+def _names_tool(row: LessonRow, asked: set[int]) -> bool:
+    """Whether the query holds each word of the tool's name, as "refund my order" does for `refund_order`."""
+    words = terms_of(row.tool)
+    return asked.issuperset(map(hash_term, words[:-1] or words))

@@ -1,0 +1,1 @@
+"""Lessons: what tasks show, digested into one record for each error."""

@@ -1,0 +1,97 @@
+"""Boils a lesson's latest evidence down to the one row that recall reads."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from hindsight_core.episodic.wording import BLANK, wording_of
+from hindsight_core.model.scope import Scope
+from hindsight_core.stores.tables.evidence import Evidence
+from hindsight_core.stores.tables.lessons import LessonRow
+from hindsight_core.text.terms import hash_term, terms_of
+
+Fix = dict[str, Any]
+"""`changes` as (path, before, after), the tools called `first`, and the seconds `waited`."""
+
+_MOST_TERMS = 100
+_DOUBLING_SECONDS = 30 * 86_400
+_INDEX = re.compile(r"\[\d+\]")
+
+
+def digest(
+    scope: Scope,
+    errors: Sequence[Evidence],
+    fixes: Sequence[Evidence],
+    *,
+    failures: int,
+    occasions: list[int],
+    first_at: int,
+) -> LessonRow:
+    """`errors`, `fixes` and `occasions` are latest first."""
+    latest = errors[0].detail
+    wording = wording_of(latest["parts"])
+    asked = Counter(term for error in errors for term in error.detail["terms"])
+    return LessonRow(
+        scope=scope,
+        id=latest["lesson"],
+        tool=latest["tool"],
+        failures=failures,
+        standing=occasions[0] + int(_DOUBLING_SECONDS * math.log2(len(occasions))),
+        terms=pack_terms(latest["tool"], wording, (term for term, _ in asked.most_common(_MOST_TERMS))),
+        digest={
+            "wording": wording,
+            "error": _common_error([error.detail["parts"] for error in errors]),
+            "fix": _usual_fix([fix.detail for fix in fixes]),
+            "occasions": occasions,
+            "first_at": first_at,
+            "types": list(dict.fromkeys(error.detail["type"] for error in errors)),
+        },
+    )
+
+
+def pack_terms(tool: str, wording: str, asked: Iterable[int] = ()) -> bytes:
+    own = map(hash_term, terms_of(f"{tool} {wording}"))
+    return np.array(sorted({*own, *asked}), "<u4").tobytes()
+
+
+def remedies(fix: Fix) -> set[tuple[str, str]]:
+    """What a fix did, without its values."""
+    changed = {("change", plain_path(path)) for path, _, _ in fix["changes"]}
+    return changed | {("call", tool) for tool in fix["first"]} or {("retry", "")}
+
+
+def plain_path(path: str) -> str:
+    return _INDEX.sub("", path)
+
+
+def only_remedies(fix: Fix, kept: set[tuple[str, str]]) -> Fix:
+    """The fix with no other remedies than these, and one change for each argument."""
+    changes = {plain_path(change[0]): change for change in fix["changes"]}
+    return {
+        "changes": [[path, *change[1:]] for path, change in changes.items() if ("change", path) in kept],
+        "first": [tool for tool in fix["first"] if ("call", tool) in kept],
+        "waited": fix["waited"],
+    }
+
+
+def _common_error(errors: Sequence[list[str]]) -> str:
+    """A value that never varied stays, since it may well be part of the trouble."""
+    alike = [parts for parts in errors if len(parts) == len(errors[0])]
+    return "".join(
+        BLANK if place % 2 and any(parts[place] != part for parts in alike) else part
+        for place, part in enumerate(errors[0])
+    )
+
+
+def _usual_fix(fixes: Sequence[Fix]) -> Fix | None:
+    """The remedies that were used most, which leaves out what only happened to change too, with their latest values."""
+    if not fixes:
+        return None
+    counts = Counter(remedy for fix in fixes for remedy in remedies(fix))
+    usual = {remedy for remedy, count in counts.items() if count > max(counts.values()) / 2}
+    best = max(fixes, key=lambda fix: sum(counts[remedy] for remedy in remedies(fix) & usual))
+    return only_remedies(best, usual)

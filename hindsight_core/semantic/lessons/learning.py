@@ -1,0 +1,135 @@
+"""Keeps evidence and lessons in step with the episodes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+
+from hindsight_core.model.episodes import Episode
+from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.confidence import MOST_OCCASIONS, OCCASION_SECONDS, occasions_among
+from hindsight_core.semantic.lessons.digest import digest
+from hindsight_core.semantic.lessons.evidence import ERROR, FIX, WORKED, evidence_of, lessons_broken, topic
+from hindsight_core.stores.database import Database
+from hindsight_core.stores.tables.evidence import Evidence, EvidenceTable
+from hindsight_core.stores.tables.lessons import LessonRow, LessonTable
+from hindsight_core.stores.tables.tallies import Showing, Tally, TallyTable
+
+OnChange = Callable[[Scope, str, LessonRow | None, LessonRow | None], None]
+"""Gets a lesson's id, and its row before and after."""
+
+_EXAMPLES = 12
+
+
+class Learning:
+    """Implements `Derivation`. Every method runs inside its caller's transaction."""
+
+    def __init__(self, database: Database, on_change: OnChange) -> None:
+        self.evidence = EvidenceTable(database)
+        self.lessons = LessonTable(database)
+        self.tallies = TallyTable(database)
+        self._on_change = on_change
+
+    def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
+        self.add(scope, [row for episode in episodes for row in evidence_of(episode)])
+        tasks = {episode.id: episode for episode in episodes if episode.kind == "task"}
+        self.settle(scope, self.tallies.showings(scope, list(tasks)), tasks)
+
+    def unlearn(self, scope: Scope, episode_ids: Sequence[str]) -> None:
+        """Feedback and showings stay, since the episodes may only be getting rewritten."""
+        self._redigest(scope, removed=self.evidence.take(scope, episode_ids))
+        self.settle(scope, self.tallies.showings(scope, episode_ids), {})
+
+    def add(self, scope: Scope, rows: Sequence[Evidence]) -> None:
+        tallies = self.tallies.get(scope, sorted({row.detail["lesson"] for row in _of_lessons(rows)}))
+        rows = [row for row in rows if not _was_forgotten(row, tallies)]
+        self.evidence.add(scope, rows)
+        self._redigest(scope, added=rows)
+
+    def settle(self, scope: Scope, showings: Sequence[Showing], finished: dict[str, Episode]) -> None:
+        """Store the showings with what came of each. Only those of `finished` tasks count in a lesson's tally."""
+        shown, recurred, settled = Counter[str](), Counter[str](), []
+        broken: dict[tuple[str, int], set[str]] = {}
+        for showing in showings:
+            outcome = None
+            if task := finished.get(showing.episode_id):
+                key = task.id, showing.before_step
+                if key not in broken:
+                    broken[key] = lessons_broken(task.steps[showing.before_step :])
+                outcome = int(showing.lesson_id in broken[key])
+            shown[showing.lesson_id] += (outcome is not None) - (showing.recurred is not None)
+            recurred[showing.lesson_id] += (outcome or 0) - (showing.recurred or 0)
+            settled.append(showing._replace(recurred=outcome))
+        self.tallies.put_showings(scope, settled)
+        for id in shown:
+            if shown[id] or recurred[id]:
+                self.tallies.add(scope, id, Tally(shown=shown[id], recurred=recurred[id]))
+
+    def bequeath(self, scope: Scope, task_ids: Sequence[str], practice_id: str) -> None:
+        """Hand what tasks showed to their practice before they are purged: one row for each topic and occasion."""
+        topics: dict[int, list[Evidence]] = {}
+        taken = [row for row in self.evidence.take(scope, task_ids) if row.kind in (ERROR, FIX, WORKED)]
+        for row in sorted(taken, key=lambda row: row.at, reverse=True):
+            topics.setdefault(row.topic, []).append(row)
+        kept: list[Evidence] = []
+        for rows in topics.values():
+            starts = set(occasions_among(row.at for row in rows))
+            for row in rows:
+                if row.at in starts:
+                    starts.remove(row.at)
+                    kept.append(row._replace(episode_id=practice_id, inherited=True))
+                else:
+                    kept[-1] = kept[-1]._replace(times=kept[-1].times + row.times)
+        self.evidence.add(scope, kept)
+        self._redigest(scope, added=kept, removed=taken)
+
+    def disinherit(self, scope: Scope, practice_ids: Sequence[str]) -> None:
+        self._redigest(scope, removed=self.evidence.take(scope, practice_ids, inherited=True))
+
+    def forget_lesson(self, lesson: LessonRow) -> None:
+        self.tallies.delete_showings_of(lesson.scope, lesson.id)
+        self.tallies.put(lesson.scope, lesson.id, Tally())
+        self.forget_through(lesson.scope, lesson.id, lesson.digest["occasions"][0])
+
+    def forget_through(self, scope: Scope, id: str, at: int) -> None:
+        """The lesson's tasks stay, so note that those up to this time are not to teach it again."""
+        tally = self.tallies.get(scope, [id]).get(id, Tally())
+        self.tallies.put(scope, id, tally._replace(forgotten_through=at))
+        taken = [row for kind in (ERROR, FIX) for row in self.evidence.take_topic(scope, topic(kind, id), at)]
+        self._redigest(scope, removed=taken)
+
+    def disinherit_between(self, scope: Scope, since: datetime | None, before: datetime | None) -> None:
+        self._redigest(scope, removed=self.evidence.take_inherited(scope, since, before))
+
+    def delete_user(self, user_id: str) -> None:
+        for table in self.evidence, self.lessons, self.tallies:
+            table.delete_user(user_id)
+
+    def _redigest(self, scope: Scope, added: Sequence[Evidence] = (), removed: Sequence[Evidence] = ()) -> None:
+        more = Counter[str]()
+        for sign, rows in (1, added), (-1, removed):
+            for row in _of_lessons(rows):
+                more[row.detail["lesson"]] += sign * row.times * (row.kind == ERROR)
+        for id in more:
+            before, after, its_topic = self.lessons.get(scope, id), None, topic(ERROR, id)
+            if errors := self.evidence.latest(scope, its_topic, _EXAMPLES):
+                after = digest(
+                    scope,
+                    errors,
+                    self.evidence.latest(scope, topic(FIX, id), _EXAMPLES),
+                    failures=(before.failures if before else 0) + more[id],
+                    occasions=self.evidence.spaced(scope, [its_topic], OCCASION_SECONDS, MOST_OCCASIONS)[its_topic],
+                    first_at=self.evidence.first_at(scope, its_topic),
+                )
+                self.lessons.put(after)
+            else:
+                self.lessons.delete(scope, id)
+            self._on_change(scope, id, before, after)
+
+
+def _of_lessons(rows: Iterable[Evidence]) -> list[Evidence]:
+    return [row for row in rows if row.kind in (ERROR, FIX)]
+
+
+def _was_forgotten(row: Evidence, tallies: dict[str, Tally]) -> bool:
+    tally = tallies.get(row.detail["lesson"]) if row.kind in (ERROR, FIX) else None
+    return tally is not None and tally.forgotten_through is not None and row.at <= tally.forgotten_through
