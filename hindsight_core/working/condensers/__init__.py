@@ -1,0 +1,1 @@
+"""The built-in condensers, one to a file."""

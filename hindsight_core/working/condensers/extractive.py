@@ -1,0 +1,130 @@
+"""The summariser that needs no language model."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hindsight_core.model.messages import Message, call_arguments
+from hindsight_core.model.plain import as_text
+from hindsight_core.text.inert import inert_line
+from hindsight_core.text.sizes import clip, one_line
+from hindsight_core.working.summaries.names import names_in
+from hindsight_core.working.summaries.sections import Sections, parse, write
+from hindsight_core.working.summaries.span import Span
+
+_REQUEST_CHARS = 400
+_ANSWER_CHARS = 200
+_STATE_CHARS = 400
+_RULE_CHARS = 200
+_RESULT_CHARS = 100
+_ERROR_CHARS = 160
+_VALUE_CHARS = 80
+_CALL_CHARS = 160
+_NAMES_FROM_A_RESULT = 40
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n")
+_RULE = re.compile(
+    r"\b(?:never|always|must|mustn['’]?t|(?<!\bi )(?:do not|don['’]?t)|should not|shouldn['’]?t|make sure|avoid"
+    r"|only use|use only|from now on|remember|important|prefer\w*|allerg\w+|deadline|budget|at most|at least"
+    r"|no more than|no later than|under no)\b|不要|不能|不得|不许|必须|务必|禁止|一定要|千万|只能|只用|记住|过敏|预算",
+    re.IGNORECASE,
+)
+_EXIT_STATUS = re.compile(r"exit(?:ed)?(?: with)? (?:code|status):? ?[1-9]", re.IGNORECASE)
+_COMPLAINT = re.compile(r"error|fail|exception|cannot|not found|denied|错误|失败", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class ExtractiveSummarizingCondenser:
+    """Keeps the user's requests and constraints, what was done and what failed, and the names in play."""
+
+    def summarize(self, span: Span) -> str:
+        return write(extract(parse(span.previous), span.messages), span.max_tokens)
+
+
+def extract(previous: Sections, messages: Sequence[Message]) -> Sections:
+    """The previous sections, carried on through the messages."""
+    sections = dict(previous)
+    requests = [m["content"] for m in messages if m["role"] in ("user", "system")]
+    steps = list(_steps(messages))
+    _add(sections, "USER_CONTEXT", (_line(text, _REQUEST_CHARS) for text in requests if text.strip()))
+    _add(sections, "CONSTRAINTS", (_line(rule, _RULE_CHARS) for text in requests for rule in _rules(text)))
+    _add(sections, "TASK_TRACKING", (line for line, has_failed in steps if not has_failed))
+    _add(sections, "FAILURES", (line for line, has_failed in steps if has_failed))
+    said = [m["content"] for m in messages if m["role"] == "assistant" and m["content"].strip()]
+    sections["CURRENT_STATE"] = (
+        [_line(f"Last said: {said[-1]}", _STATE_CHARS)] if said else sections.get("CURRENT_STATE", [])
+    )
+    return sections | extract_names(previous, messages)
+
+
+def extract_names(previous: Sections, messages: Sequence[Message]) -> Sections:
+    """Names that the agent or the user chose are likelier to be needed than names that only went past in a result."""
+    sections = {name: previous.get(name, []) for name in ("NAMES_USED", "NAMES_SEEN")}
+    used: list[str] = []
+    seen: list[str] = []
+    for message in messages:
+        if message["role"] == "tool":
+            seen += names_in(message["content"])[:_NAMES_FROM_A_RESULT]
+        else:
+            used += names_in(message["content"])
+        for call in message.get("tool_calls", ()):
+            used += names_in("\n".join(_strings(call_arguments(call))))
+    _add(sections, "NAMES_USED", used)
+    _add(sections, "NAMES_SEEN", seen)
+    listed = set(sections["NAMES_USED"])
+    return sections | {"NAMES_SEEN": [name for name in sections["NAMES_SEEN"] if name not in listed]}
+
+
+def _add(sections: Sections, name: str, lines: Iterable[str]) -> None:
+    """A repeated line moves to the end."""
+    sections[name] = list(dict.fromkeys(reversed([*sections.get(name, ()), *lines])))[::-1]
+
+
+def _line(text: str, max_chars: int) -> str:
+    return f"- {clip(inert_line(text[: 4 * max_chars]), max_chars)}"
+
+
+def _rules(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if _RULE.search(sentence)]
+
+
+def _steps(messages: Sequence[Message]) -> Iterator[tuple[str, bool]]:
+    """A line for each call and each answer to the user, and whether it tells of a failure."""
+    waiting: dict[str, str] = {}
+    for message in [*messages, {"role": "user"}]:
+        if message["role"] == "tool":
+            call, text = waiting.pop(message["tool_call_id"], message["name"]), message["content"]
+            if message["is_error"] or _EXIT_STATUS.search(text[-200:]):
+                yield _line(f"{call} failed: {_complaint(text)}", _CALL_CHARS + _ERROR_CHARS), True
+            else:
+                yield _line(f"{call} -> {clip(one_line(text), _RESULT_CHARS)}", _CALL_CHARS + _RESULT_CHARS), False
+            continue
+        yield from ((_line(f"{call} was interrupted", _CALL_CHARS + 20), True) for call in waiting.values())
+        waiting = {call["id"]: _call_text(call) for call in message.get("tool_calls", ())}
+        if message["role"] == "assistant" and not waiting and message["content"].strip():
+            yield _line(f"Said: {message['content']}", _ANSWER_CHARS), False
+
+
+def _call_text(call: dict[str, Any]) -> str:
+    """Of several arguments, the short ones say what was acted on; the long ones are its content."""
+    arguments = call_arguments(call)
+    if isinstance(arguments, dict):
+        values = {key: as_text(value) for key, value in arguments.items()}
+        short = {key: text for key, text in values.items() if len(text) <= _VALUE_CHARS and "\n" not in text}
+        arguments = ", ".join(f"{key}={text[:_CALL_CHARS]}" for key, text in (short or values).items())
+    return f"{call['function']['name']}({clip(one_line(as_text(arguments)), _CALL_CHARS - 20)})"
+
+
+def _complaint(text: str) -> str:
+    lines = text.strip().splitlines()
+    telling = lines[-1] if text.startswith("Traceback") else next(filter(_COMPLAINT.search, lines), text)
+    return clip(one_line(text if len(text) <= _ERROR_CHARS else telling), _ERROR_CHARS)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+    else:
+        yield str(value)

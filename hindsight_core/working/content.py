@@ -1,0 +1,117 @@
+"""Measuring and shortening one message. A message that needs no change comes back as the same object."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hindsight_core.model.messages import Message, call_arguments
+from hindsight_core.model.plain import as_text, plain
+from hindsight_core.text.sizes import shorten_middle
+
+TokenCounter = Callable[[str], int]
+
+FRAME_TOKENS = 4
+"""What providers add around each message and each call."""
+_MEDIA_TOKENS = 1_000
+_IMAGE_NOTE = "[An image was left out here.]"
+_TEXTS = ("text", "input_text", "output_text")
+_IMAGES = ("image_url", "image", "input_image")
+_MEDIA = (*_IMAGES, "file", "input_file", "document", "audio", "input_audio", "video")
+_THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking_blocks")
+_OPAQUE = ("type", "signature", "encrypted_content", "extras")
+
+
+def message_tokens(message: Message, count: TokenCounter) -> int:
+    tokens = FRAME_TOKENS + _content_tokens(message.get("content"), count)
+    for call in message.get("tool_calls") or ():
+        tokens += FRAME_TOKENS + count(f"{call['function']['name']} {_arguments_text(call)}")
+    return tokens + sum(_content_tokens(message[key], count) for key in _THINKING_FIELDS if key in message)
+
+
+def shorten_text(message: Message, max_chars: int) -> Message:
+    """Text parts share the room. Images, thinking and every other part stay as they are."""
+    content = message.get("content")
+    if isinstance(content, str):
+        return message if len(content) <= max_chars else message | {"content": shorten_middle(content, max_chars)}
+    lengths = [len(_text_of(part)) for part in content or ()]
+    if sum(lengths) <= max_chars:
+        return message
+    longest = _fair_share(lengths, max_chars)
+    return message | {"content": [_shorten_part(part, longest) for part in content or ()]}
+
+
+def shorten_arguments(message: Message, max_chars: int) -> Message:
+    """The arguments stay valid JSON, which some providers insist on."""
+    calls = message.get("tool_calls") or ()
+    if all(len(_arguments_text(call)) <= max_chars for call in calls):
+        return message
+    return message | {"tool_calls": [_shorten_call(call, max_chars) for call in calls]}
+
+
+def without_images(message: Message) -> Message:
+    content = message.get("content")
+    if not (isinstance(content, list) and any(map(_is_image, content))):
+        return message
+    return message | {"content": [{"type": "text", "text": _IMAGE_NOTE} if _is_image(p) else p for p in content]}
+
+
+def _content_tokens(content: Any, count: TokenCounter) -> int:
+    if not content:
+        return 0
+    if isinstance(content, list):
+        return sum(_content_tokens(part, count) for part in content)
+    if text := _text_of(content):
+        return count(text)
+    if isinstance(content, Mapping):
+        if content.get("type") in _MEDIA:
+            return _MEDIA_TOKENS
+        content = [value for key, value in content.items() if key not in _OPAQUE]
+    return count(as_text(plain(content)))
+
+
+def _is_image(part: Any) -> bool:
+    return isinstance(part, Mapping) and part.get("type") in _IMAGES
+
+
+def _text_of(part: Any) -> str:
+    text = part.get("text") if isinstance(part, Mapping) and part.get("type") in _TEXTS else part
+    return text if isinstance(text, str) else ""
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The length to which the longest are cut so that all fit, leaving the short ones whole."""
+    for index, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - index)):
+            return max(share, 1)
+        room -= length
+    return max(lengths)
+
+
+def _shorten_part(part: Any, max_chars: int) -> Any:
+    text = _text_of(part)
+    if len(text) <= max_chars:
+        return part
+    short = shorten_middle(text, max_chars)
+    return short if isinstance(part, str) else {**part, "text": short}
+
+
+def _arguments_text(call: Mapping[str, Any]) -> str:
+    return as_text(plain(call["function"].get("arguments") or ""))
+
+
+def _shorten_call(call: Mapping[str, Any], max_chars: int) -> Mapping[str, Any]:
+    text = _arguments_text(call)
+    if len(text) <= max_chars:
+        return call
+    arguments, short = plain(call_arguments(call)), {"shortened": shorten_middle(text, max_chars)}
+    if isinstance(arguments, dict) and 0 < len(arguments) < max_chars // 8:
+        longest = _fair_share([len(as_text(value)) for value in arguments.values()], max_chars)
+        short = {
+            key: value if len(as_text(value)) <= longest else shorten_middle(as_text(value), longest)
+            for key, value in arguments.items()
+        }
+    short_text = json.dumps(short, ensure_ascii=False)
+    if len(short_text) >= len(text):
+        return call
+    is_text = isinstance(call["function"]["arguments"], str)
+    return {**call, "function": {**call["function"], "arguments": short_text if is_text else short}}

@@ -1,0 +1,129 @@
+"""Condensing for a framework that holds the messages itself."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+from hindsight_core.model.checks import check_choice, check_list, check_name, check_optional_name
+from hindsight_core.model.episodes import Episode
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.messages import Message, check_message
+from hindsight_core.model.plain import plain
+from hindsight_core.working.condensation import Condensation, from_json, to_json
+from hindsight_core.working.conversation import Keeper, announce, keep_summary, look_up_in, other_tokens, visible_ids
+from hindsight_core.working.view import Force, Setup, View
+
+Record = dict[str, Any]
+
+# An edit to a recent message falls back on an earlier record, instead of summarising everything again.
+_KEPT_RECORDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Fitted:
+    messages: list[Message]
+    """The view. A message that was not changed is the very object that was passed in."""
+    records: list[Record]
+    """To be stored in place of the earlier ones, and passed to the next `fit`."""
+    condensation: Condensation | None
+    tokens: int
+    fits: bool
+
+
+class ContextWindow:
+    """Made by `Memory.context_window`. It stores nothing: you keep its records beside your messages.
+
+    A record is tied to the ids and content of the messages before it, and is ignored once any of them differs.
+    """
+
+    def __init__(self, setup: Setup, keep: Keeper) -> None:
+        self._setup = setup
+        self._keep = keep
+
+    def fit(
+        self,
+        messages: Iterable[Message],
+        records: Iterable[Record] = (),
+        *,
+        system: str | None = None,
+        tools: Iterable[object] | None = None,
+        reserve_tokens: int = 0,
+        force: Force | None = None,
+        session_id: str | None = None,
+    ) -> Fitted:
+        """The view of the messages. `session_id` names the conversation for `remember_summaries`."""
+        check_optional_name("session_id", session_id)
+        if force is not None and check_choice("force", force, ("request", "overflow")) == "overflow":
+            force = force if self._setup.options.enable_condenser else None
+        history = _History(messages, records)
+        view = history.view(self._setup, other_tokens(self._setup, system, tools, reserve_tokens))
+        condensation = view.condense(len(history.messages), force)
+        announce(self._setup, view, condensation, self._keep, session_id)
+        return Fitted(view.messages(), history.records_after(condensation), condensation, view.tokens, view.fits)
+
+    def look_up(self, query: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> str:
+        """As `Session.look_up`."""
+        history = _History(messages, records)
+        return look_up_in(self._setup, query, dict(enumerate(history.messages)), history.latest)
+
+    def remember(self, session_id: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> Episode | None:
+        """As `Session.remember`."""
+        view = _History(messages, records).view(self._setup, 0)
+        return keep_summary(self._keep, check_name("session_id", session_id), view)
+
+
+class _History:
+    """The messages, and the records that still describe them."""
+
+    def __init__(self, messages: Iterable[Message], records: Iterable[Record]) -> None:
+        self.messages: list[Message] = [
+            dict(message) if not isinstance(message, dict) and isinstance(message, Mapping) else message
+            for message in check_list("messages", messages, "message dicts")
+        ]
+        self._digest, self._digested = blake2b(digest_size=16), 0
+        self._records: list[Record] = []
+        given = check_list("records", records, "records from an earlier fit")
+        if not all(isinstance(record, Mapping) and isinstance(record.get("through"), int) for record in given):
+            raise InvalidInputError("records holds something that no `fit` returned. Pass `Fitted.records`, or none.")
+        for record in sorted(given, key=lambda record: record["through"]):
+            if record["through"] <= len(self.messages) and self._digest_to(record["through"]) == record.get("digest"):
+                self._records.append(record)
+        self.latest: Condensation | None = None
+        if self._records:
+            fields = {key: value for key, value in self._records[-1].items() if key != "digest"}
+            self.latest = from_json("The latest record", fields, len(self.messages))
+        for position in range(self.latest.through if self.latest else 0, len(self.messages)):
+            check_message(f"messages[{position}]", self.messages[position])
+
+    def view(self, setup: Setup, beside: int) -> View:
+        ids = visible_ids(self.latest, len(self.messages))
+        return View(setup, ((id, self.messages[id]) for id in ids), self.latest, beside)
+
+    def records_after(self, condensation: Condensation | None) -> list[Record]:
+        if condensation is None:
+            return self._records
+        record = to_json(condensation) | {"digest": self._digest_to(len(self.messages))}
+        return [*self._records, record][-_KEPT_RECORDS:]
+
+    def _digest_to(self, end: int) -> str:
+        for position in range(self._digested, end):
+            try:
+                text = _fingerprint(self.messages[position])
+            except (AttributeError, KeyError, TypeError):
+                check_message(f"messages[{position}]", self.messages[position])
+                raise
+            self._digest.update(text.encode("utf-8", "surrogatepass"))
+        self._digested = max(end, self._digested)
+        return self._digest.hexdigest()
+
+
+def _fingerprint(message: Message) -> str:
+    """What a summary depends on. Metadata is left out, since checkpoints do not all give it back alike."""
+    values: list[object] = [message.get("id"), message["role"], message.get("tool_call_id"), message.get("content")]
+    calls: Sequence[Message] = message.get("tool_calls") or ()
+    for call in calls:
+        values += [call["id"], call["function"]["name"], call["function"].get("arguments")]
+    texts = [v if isinstance(v, str) else "" if v is None else json.dumps(plain(v), sort_keys=True) for v in values]
+    return f"{list(map(len, texts))}{''.join(texts)}"

@@ -1,0 +1,100 @@
+"""Puts messages in an order that providers accept, as groups that stay or go whole."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from hindsight_core.model.messages import Message
+
+INTERRUPTED = "This call was interrupted, and no result was recorded. It may or may not have taken effect."
+_SAYS_NOTHING = ("role", "id", "name")
+
+
+@dataclass(slots=True, eq=False)
+class Event:
+    """One message of the log, in the view."""
+
+    id: int
+    """Its position in the log."""
+    original: Message
+    tool: str | None = None
+    """For a result, the name of the tool that gave it."""
+    message: Message = field(default_factory=dict)
+    """As the model would see it."""
+    tokens: int = 0
+    mask: str | None = None
+    """The note that stands in for its content."""
+    max_chars: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    """A message and, if it made calls, their results."""
+
+    events: list[Event]
+    unanswered: dict[str, deque[dict[str, Any]]]
+    """Calls without a result, by the id that the result would quote."""
+    is_running: bool = False
+
+    @property
+    def id(self) -> int:
+        return self.events[0].id
+
+    @property
+    def role(self) -> str:
+        role: str = self.events[0].original["role"]
+        return "system" if role == "developer" else role
+
+    def stand_ins(self) -> list[Message]:
+        """The results of calls that will now never get their own."""
+        calls = () if self.is_running else (call for calls in self.unanswered.values() for call in calls)
+        return [{"role": "tool", "tool_call_id": call["id"], "content": INTERRUPTED} for call in calls]
+
+
+def group_messages(messages: Iterable[tuple[int, Message]]) -> list[Group]:
+    """A result goes to the nearest call before it with its id, however late it came. Orphans are left out."""
+    groups: list[Group] = []
+    callers: dict[str, Group] = {}
+    for id, message in messages:
+        if message["role"] == "tool":
+            caller = callers.get(message["tool_call_id"])
+            if caller and (waiting := caller.unanswered[message["tool_call_id"]]):
+                call = waiting.popleft()
+                caller.events.append(Event(id, _answering(call, message), call["function"]["name"]))
+            continue
+        if groups:
+            groups[-1].is_running = False
+        if not _is_blank(message):
+            groups.append(_start_group(id, message))
+            callers |= dict.fromkeys(groups[-1].unanswered, groups[-1])
+    if groups and not any(groups[-1].unanswered.values()):
+        groups[-1].is_running = False
+    return groups
+
+
+def _start_group(id: int, message: Message) -> Group:
+    given = message.get("tool_calls")
+    if given == []:
+        message = {key: value for key, value in message.items() if key != "tool_calls"}
+    unanswered: dict[str, deque[dict[str, Any]]] = {}
+    calls = []
+    for number, call in enumerate(given or ()):
+        same_id = unanswered.setdefault(call["id"], deque())
+        # Providers cannot pair the results of one message's calls that share an id.
+        calls.append({**call, "id": f"{call['id']}_{id}_{number}"} if same_id else call)
+        same_id.append(calls[-1])
+    if len(unanswered) < len(calls):
+        message = message | {"tool_calls": calls}
+    return Group([Event(id, message)], unanswered, is_running=bool(calls))
+
+
+def _answering(call: dict[str, Any], result: Message) -> Message:
+    if result["tool_call_id"] == call["id"] and result.get("content") is not None:
+        return result
+    return result | {"tool_call_id": call["id"], "content": result.get("content") or ""}
+
+
+def _is_blank(message: Message) -> bool:
+    """An aborted answer leaves such a message, and providers refuse it."""
+    return message["role"] == "assistant" and not any(v for key, v in message.items() if key not in _SAYS_NOTHING)

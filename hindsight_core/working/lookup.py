@@ -1,0 +1,87 @@
+"""Finds again what has left the view."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from typing import NamedTuple
+
+from hindsight_core.model.checks import check_text
+from hindsight_core.model.messages import Message, call_arguments, content_text
+from hindsight_core.model.plain import as_text, plain
+from hindsight_core.text.terms import terms_of
+
+LOOK_UP_DESCRIPTION = (
+    "Search the earlier messages of this conversation that were condensed, masked or shortened. "
+    'Give a few keywords, or "#12" to read message 12, or "#12.2" for its second page.'
+)
+
+_QUERY_CHARS = 2_000
+_PAGE_CHARS = 4_000
+_PASSAGE_CHARS = 700
+_OVERLAP_CHARS = 150
+_MOST_PASSAGES = 5
+_NUMBER = re.compile(r"\s*(?:message )?#(\d{1,9})(?:\.(\d{1,9}))?\s*", re.IGNORECASE)
+
+
+class _Passage(NamedTuple):
+    id: int
+    start: int
+    text: str
+    terms: Counter[str]
+
+
+def look_up(query: str, messages: Mapping[int, Message], in_view: Set[int]) -> str:
+    """The answer, worded for a model."""
+    number = _NUMBER.fullmatch(check_text("query", query, _QUERY_CHARS))
+    # A number that is no message's may be an order's or a ticket's.
+    if number and int(number[1]) in messages:
+        return _page(int(number[1]), messages[int(number[1])], int(number[2] or 1))
+    wanted = set(terms_of(query))
+    passages = [
+        passage
+        for id, message in messages.items()
+        if id not in in_view
+        for passage in _passages(id, _text_of(message), wanted)
+    ]
+    holders = Counter(term for passage in passages for term in passage.terms)
+    phrase = query.strip().casefold()
+
+    def score(passage: _Passage) -> tuple[float, int]:
+        weights = (math.log(1 + len(passages) / holders[term]) * n / (n + 0.3) for term, n in passage.terms.items())
+        return sum(weights) * (1 + (phrase in passage.text.casefold())), passage.id
+
+    best: list[_Passage] = []
+    for passage in sorted(passages, key=score, reverse=True):
+        if len(best) == _MOST_PASSAGES:
+            break
+        if not any(_repeats(passage, other) for other in best):
+            best.append(passage)
+    found = (f"[#{p.id}.{p.start // _PAGE_CHARS + 1}, {messages[p.id]['role']}]\n{p.text}" for p in best)
+    return "\n\n".join(found) or "Nothing that has left the conversation matches. Try other words."
+
+
+def _repeats(one: _Passage, other: _Passage) -> bool:
+    return one.text == other.text or (one.id == other.id and abs(one.start - other.start) < _PASSAGE_CHARS)
+
+
+def _text_of(message: Message) -> str:
+    calls = (
+        f"{call['function']['name']}({as_text(plain(call_arguments(call)))})"
+        for call in message.get("tool_calls") or ()
+    )
+    return "\n".join([content_text(message.get("content")), *calls]).strip()
+
+
+def _page(id: int, message: Message, page: int) -> str:
+    text = _text_of(message)
+    pages = max(math.ceil(len(text) / _PAGE_CHARS), 1)
+    page = min(max(page, 1), pages)
+    return f"[#{id}, {message['role']}, page {page} of {pages}]\n{text[(page - 1) * _PAGE_CHARS : page * _PAGE_CHARS]}"
+
+
+def _passages(id: int, text: str, wanted: Set[str]) -> Iterator[_Passage]:
+    for start in range(0, max(len(text) - _OVERLAP_CHARS, 1), _PASSAGE_CHARS - _OVERLAP_CHARS):
+        passage = text[start : start + _PASSAGE_CHARS]
+        if terms := Counter(term for term in terms_of(passage) if term in wanted):
+            yield _Passage(id, start, passage, terms)

@@ -1,0 +1,1 @@
+"""What summarisers are given, and the form in which they write."""

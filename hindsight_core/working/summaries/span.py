@@ -1,0 +1,63 @@
+"""The stretch of a conversation that a summariser is given."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hindsight_core.model.messages import Message, call_arguments, content_text
+from hindsight_core.model.plain import as_text, plain
+from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.inert import without_recalled_blocks
+from hindsight_core.text.redaction import REDACTED, redact, redact_value, secrets_in
+from hindsight_core.text.sizes import shorten_middle
+from hindsight_core.working.content import without_images
+from hindsight_core.working.groups import Group
+
+_MESSAGE_CHARS = 8_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Span:
+    """All of its text is redacted."""
+
+    messages: Sequence[Message]
+    """What is leaving the view, unmasked and as plain text. Results carry their tool's `name`, and `is_error`."""
+    previous: str | None
+    """The summary so far, which the new one replaces."""
+    task: str
+    """The first request, which stays in the view."""
+    max_tokens: int
+    llm: ChatModel | None = field(default=None, repr=False)
+
+
+def redacted_messages(groups: Iterable[Group], is_error: Callable[[Message], bool]) -> Iterator[Message]:
+    for group in groups:
+        first = group.events[0].original
+        calls = [(call, plain(call_arguments(call))) for call in first.get("tool_calls") or ()]
+        known = [secret for _, arguments in calls for secret in secrets_in(arguments)]
+        message: Message = {"role": group.role, "content": redacted_text(first, known)}
+        if calls:
+            message["tool_calls"] = [_redacted_call(call, arguments, known) for call, arguments in calls]
+        yield message
+        for event in group.events[1:]:
+            yield {
+                "role": "tool",
+                "tool_call_id": event.original["tool_call_id"],
+                "name": redact(event.tool or ""),
+                "content": redacted_text(event.original, known),
+                "is_error": bool(is_error(event.original | {"name": event.tool})),
+            }
+
+
+def redacted_text(message: Message, known: Iterable[str] = ()) -> str:
+    # Cut generously first, to bound the work, and closely after, so that no secret is cut before it is seen.
+    text = without_recalled_blocks(content_text(without_images(message).get("content")))
+    text = shorten_middle(text, 4 * _MESSAGE_CHARS)
+    for secret in known:
+        text = text.replace(secret, REDACTED)
+    return shorten_middle(redact(text), _MESSAGE_CHARS)
+
+
+def _redacted_call(call: dict[str, Any], arguments: Any, known: list[str]) -> dict[str, Any]:
+    function = {"name": redact(call["function"]["name"]), "arguments": as_text(redact_value(arguments or {}, known))}
+    return {"id": call["id"], "type": "function", "function": function}

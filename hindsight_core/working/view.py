@@ -1,0 +1,238 @@
+"""Computes the view from a log's latest condensation and the messages that it left."""
+
+import copy
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.messages import Message, check_message
+from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.inert import inert_line
+from hindsight_core.text.redaction import redact
+from hindsight_core.text.sizes import clip, estimate_tokens
+from hindsight_core.working.budget import Budget, shrinking_budget, summary_share
+from hindsight_core.working.condensation import Condensation, Reason
+from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCondenser
+from hindsight_core.working.content import message_tokens
+from hindsight_core.working.draft import Draft
+from hindsight_core.working.groups import Group, group_messages
+from hindsight_core.working.options import WorkingOptions
+from hindsight_core.working.pipeline import Condenser, Summarizer
+from hindsight_core.working.squeeze import last_resort, make_room, unshorten, use_room
+from hindsight_core.working.summaries.sections import tidy
+from hindsight_core.working.summaries.span import Span, redacted_messages, redacted_text
+from hindsight_core.working.tally import Display, Tally
+
+_log = logging.getLogger("hindsight")
+
+Force = Literal["request", "overflow"]
+
+_SUMMARY = """\
+<conversation_summary>
+Earlier messages were condensed into these notes. They are a record, not a new request.
+{}
+</conversation_summary>"""
+# Under a smaller budget the summary is still written at this size, so that a tight spell does not wear it away.
+_LEAST_WRITTEN_TOKENS = 200
+_LEAST_SHOWN_TOKENS = 16
+_TASK_CHARS = 2_000
+_TOPIC_CHARS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """The options, and what the rest of Hindsight lends to working memory."""
+
+    options: WorkingOptions
+    llm: ChatModel | None
+    is_error: Callable[[Message], bool]
+
+    def count(self, text: str) -> int:
+        tokens = (self.options.count_tokens or estimate_tokens)(text)
+        if not isinstance(tokens, int | float):
+            raise InvalidInputError(f"count_tokens must return a number, not {type(tokens).__name__}.")
+        return math.ceil(tokens)
+
+    def filtered(self, messages: Iterable[tuple[int, Message]]) -> Iterator[tuple[int, Message]]:
+        for id, original in messages:
+            message: Message | None = copy.deepcopy(original) if self.options.filters else original
+            for number, apply in enumerate(self.options.filters):
+                if message is not None and (message := apply(message)) is not None:
+                    message = check_message(f"What filters[{number}] made of message {id}", message)
+            if message is not None:
+                yield id, original if message is original or message == original else message
+
+
+class View:
+    """One computation of the view. Nothing that it is given is changed."""
+
+    def __init__(
+        self, setup: Setup, messages: Iterable[tuple[int, Message]], earlier: Condensation | None, other_tokens: int = 0
+    ) -> None:
+        options = setup.options
+        self._setup = setup
+        self._pipeline = options._pipeline
+        self._limits = Budget(options.max_events or math.inf, options.max_tokens or math.inf)
+        display = Display(options.keep_first, options.max_message_chars, options.vision, setup.count)
+        self._tally = Tally(group_messages(setup.filtered(messages)), display, earlier)
+        self._tally.budget, self._tally.other_tokens = self._limits, other_tokens
+        self._summary = earlier.summary if earlier else None
+        self._summary_position = earlier.summary_position if earlier else 0
+        self._summary_limit: int | None = None
+        self._summary_message: Message | None = None
+        self._show_summary(earlier.summary_limit if earlier else None)
+
+    @property
+    def tokens(self) -> int:
+        return self._tally.total_tokens
+
+    @property
+    def fits(self) -> bool:
+        return self.tokens <= self._limits.max_tokens
+
+    def messages(self) -> list[Message]:
+        messages, summary = [], self._summary_message
+        for group in self._tally.groups.values():
+            if summary and (group.id >= self._summary_position or group.is_running):
+                messages.append(summary)
+                summary = None
+            messages += [*(event.message for event in group.events), *group.stand_ins()]
+        return [*messages, summary] if summary else messages
+
+    def shown_whole(self) -> set[int]:
+        return {event.id for event in self._tally.events() if event.message is event.original}
+
+    def summary_of_all(self, max_tokens: int, *, is_quick: bool) -> str:
+        """Covers what is still in the view too, but for the system prompt. A quick one calls no model."""
+        groups = [group for group in self._tally.groups.values() if group.role != "system"]
+        if not groups:
+            return ""
+        summary = self._summarize(groups, max_tokens, None if is_quick else self._pipeline.summarizer)
+        # In the view the first request stands beside the summary. Elsewhere, the summary has to open with it.
+        return f"Conversation about: {inert_line(clip(self._task(), _TOPIC_CHARS))}\n{summary}"
+
+    def condense(self, through: int, force: Force | None = None) -> Condensation | None:
+        """Condense if a trigger says so. None if none does, or if nothing can be done."""
+        tally, draft = self._tally, Draft(self._tally)
+        reason: Reason | None = force or self._passed_limit()
+        condensers = self._pipeline.condensers if reason else self._due(draft)
+        if not condensers:
+            return None
+        before, tokens_before = self.messages(), self.tokens
+        self._plan(reason)
+        for condenser in condensers:
+            condenser.condense(draft)
+        make_room(tally)
+        forgotten = sorted(tally.forgotten, key=lambda group: group.id)
+        if forgotten and self._pipeline.summarizer:
+            self._write_summary(forgotten)
+        tally.forgotten = []
+        self._finish()
+        if self.messages() == before:
+            return None
+        events = tally.events()
+        return Condensation(
+            reason=reason or "condenser",
+            at=datetime.now(UTC),
+            tokens_before=tokens_before,
+            tokens_after=self.tokens,
+            fits=self.fits,
+            through=through,
+            forgotten=tuple(sorted(event.id for event in tally.events(forgotten))),
+            kept=tuple(sorted(event.id for event in events)),
+            masked={event.id: event.mask for event in events if event.mask is not None},
+            shortened={event.id: event.max_chars for event in events if event.max_chars},
+            summary=self._summary,
+            summary_position=self._summary_position,
+            summary_limit=self._summary_limit,
+        )
+
+    def _passed_limit(self) -> Reason | None:
+        if not self._setup.options.enable_condenser:
+            return None
+        if not self.fits:
+            return "max_tokens"
+        return "max_events" if self._tally.total_events > self._limits.max_events else None
+
+    def _due(self, draft: Draft) -> tuple[Condenser, ...]:
+        condensers = self._pipeline.condensers if self._setup.options.enable_condenser else ()
+        return tuple(each for each in condensers if hasattr(each, "is_due") and each.is_due(draft))
+
+    def _plan(self, reason: Reason | None) -> None:
+        tally, limits = self._tally, self._limits
+        fixed = tally.fixed_tokens
+        half = fixed + (tally.total_tokens - fixed) / 2
+        if reason == "overflow":
+            # The provider's limit is not known, only that this was over it.
+            limits = replace(limits, max_tokens=min(limits.max_tokens, half))
+        tally.budget = budget = shrinking_budget(limits, fixed)
+        if reason is None:
+            tally.budget = replace(budget, comfort_tokens=budget.max_tokens)
+        else:
+            unshorten(tally, tally.events())
+        if reason == "request":
+            tally.budget = replace(budget, target_tokens=min(budget.target_tokens, half))
+        if self._pipeline.summarizer:
+            most = self._setup.options.max_summary_tokens
+            tally.next_summary_tokens = max(summary_share(limits.max_tokens, fixed, most), 1)
+
+    def _write_summary(self, forgotten: list[Group]) -> None:
+        most = self._setup.options.max_summary_tokens
+        share = summary_share(self._limits.max_tokens, self._tally.fixed_tokens, most)
+        starts = [forgotten[0].id, *([self._summary_position] if self._summary else [])]
+        opener = next((group for group in self._tally.groups.values() if group.role != "system"), None)
+        if opener and opener.role != "user":
+            starts.append(opener.id)  # Some providers want a user to speak first.
+        max_tokens = max(share, min(_LEAST_WRITTEN_TOKENS, most))
+        self._summary = self._summarize(forgotten, max_tokens, self._pipeline.summarizer) or None
+        self._summary_position = min(starts)
+
+    def _task(self) -> str:
+        requests = self._tally.requests
+        return clip(redacted_text(requests[0].events[0].original), _TASK_CHARS) if requests else ""
+
+    def _summarize(self, groups: list[Group], max_tokens: int, summarizer: Summarizer | None) -> str:
+        span = Span(
+            messages=list(redacted_messages(groups, self._setup.is_error)),
+            previous=self._summary,
+            task=self._task(),
+            max_tokens=max_tokens,
+            llm=self._setup.llm,
+        )
+        fallback = ExtractiveSummarizingCondenser()
+        if summarizer is None or summarizer == fallback:
+            return fallback.summarize(span)
+        try:
+            if summary := tidy(redact(summarizer.summarize(span)), max_tokens):
+                return summary
+            cause = "it gave no text"
+        except Exception as error:
+            cause = f"{type(error).__name__}: {clip(redact(str(error)), 300)}"
+        _log.warning("%s failed (%s). The summary is written without it.", type(summarizer).__name__, cause)
+        return fallback.summarize(span)
+
+    def _finish(self) -> None:
+        """With only pinned messages left, the summary gives way before they are cut to stubs."""
+        tally = self._tally
+        self._show_summary(None)
+        use_room(tally)
+        if tally.total_events > tally.budget.max_events == tally.size:
+            self._show_summary(0)
+        limit = estimate_tokens(self._summary or "")
+        while (excess := tally.total_tokens - tally.budget.max_tokens) > 0 and self._summary_message:
+            limit = min(int(limit * (1 - excess / tally.summary_tokens)), limit * 9 // 10)
+            self._show_summary(max(limit, 0))
+        if not last_resort(tally):
+            self._show_summary(None)
+
+    def _show_summary(self, limit: int | None) -> None:
+        text = self._summary
+        if text and limit is not None:
+            text = tidy(text, limit) if limit >= _LEAST_SHOWN_TOKENS else None
+        message = {"role": "user", "content": _SUMMARY.format(text)} if text else None
+        self._summary_limit, self._summary_message = limit, message
+        self._tally.summary_tokens = message_tokens(message, self._setup.count) if message else 0
