@@ -1,10 +1,31 @@
-"""How facts read in a prompt."""
+"""How facts read in a prompt: a line for each chain."""
 
+import math
 from collections.abc import Sequence
 
 from hindsight_core.model.facts import Fact
 from hindsight_core.recall.blocks import Block
+from hindsight_core.semantic.facts.names import THE_USER, key_of
 
 
 def fact_block(facts: Sequence[Fact]) -> Block:
-    return Block("facts", "Facts", [f"- {f.subject} {f.relation} {f.object}" for f in facts])
+    chains: list[list[Fact]] = []
+    open_ends: dict[str | None, list[Fact]] = {}
+    for fact in facts:
+        chain = open_ends.pop(fact.follows, [])
+        if not chain:
+            chains.append(chain)
+        chain.append(fact)
+        open_ends[fact.id] = chain
+    lines = [
+        f"- {' → '.join(map(_sentence, chain))} (confidence {math.prod(fact.confidence for fact in chain):.2f})"
+        for chain in chains
+    ]
+    return Block("facts", "Facts", lines)
+
+
+def _sentence(fact: Fact) -> str:
+    # In a prompt, "I" would be the model.
+    subject, object_ = ("the user" if key_of(name) in THE_USER else name for name in (fact.subject, fact.object))
+    dates = [f"{word} {time.date()}" for word, time in (("since", fact.valid_from), ("until", fact.valid_to)) if time]
+    return f"{subject} {fact.relation} {object_}" + (f" ({', '.join(dates)})" if dates else "")

@@ -3,15 +3,72 @@
 from datetime import datetime
 
 from hindsight_core.facade.core import Core
+from hindsight_core.model.errors import ModelError
 from hindsight_core.model.facts import Fact
 from hindsight_core.model.scope import Scope
+from hindsight_core.recall.facts.finder import FactFinder
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.fact_options import FactOptions
+from hindsight_core.semantic.facts.extraction import Extraction
+from hindsight_core.semantic.facts.extractors import llm_extractor
+from hindsight_core.semantic.facts.graph import FactGraph
+from hindsight_core.stores.tables.fact_extractions import ExtractionQueue
+from hindsight_core.stores.tables.fact_search import FactSearch
+
+_PENDING_SECONDS = 5
+_RETRY_SECONDS = 30
 
 
 class FactTier:
     def __init__(self, core: Core, options: FactOptions) -> None:
         self.options = options
+        self._core = core
+        self._uncommitted: set[Scope] = set()
+        database = core.store.database
+        self.graph = FactGraph(database, core.embedding, options.single_valued)
+        extractor = options.extractor or (llm_extractor(core.llm, options.single_valued) if core.llm else None)
+        self.extraction = Extraction(
+            ExtractionQueue(database), core.journal, self.graph, extractor if options.extract else None, self._on_queued
+        )
+        search = FactSearch(database)
+        self._finder = FactFinder(self.graph, search, search, options.max_hops)
+        core.journal.derivations.append(self.extraction)
+        core.journal.on_removed.append(self.extraction.forget)
+        core.user_erasers.append(self.graph.table.delete_user)
+        core.catch_up_jobs += [self.extraction.work, self._embed]
 
     def find(self, scope: Scope, query: Query, top_k: int, as_of: datetime | None) -> list[Fact]:
-        return []
+        found = self._finder.find(scope, query, top_k, as_of or query.now)
+        if found.has_unembedded and not self._core.embedding.failure:
+            self._core.background.ask(self._embed, at_most_every=_PENDING_SECONDS)
+        if self.extraction.extractor:
+            self._core.background.ask(self._extract, at_most_every=_RETRY_SECONDS)
+        return found.facts
+
+    def embed_pending(self) -> int:
+        done, left = self.graph.embed_pending()
+        if left:
+            raise ModelError(f"Some facts are left. {self._core.embedding.failure or ''} Call reembed again to go on.")
+        return done
+
+    def neo4j_problem(self) -> str | None:
+        return None
+
+    def _embed(self) -> None:
+        self.graph.embed_pending(lambda: not self._core.background.is_closing)
+
+    def _on_queued(self, scope: Scope) -> None:
+        self._uncommitted.add(scope)
+        self._core.background.ask(self._extract)
+
+    def _extract(self) -> None:
+        self._await_commits()
+        # One episode at a time, so that other background work gets its turn.
+        if self.extraction.work(only_due=True, may_go_on=lambda: False):
+            self._core.background.ask(self._extract)
+
+    def _await_commits(self) -> None:
+        """Jobs are asked for from inside the transactions that make their work."""
+        while self._uncommitted:
+            with self._core.store.database.transaction(self._uncommitted.pop()):
+                pass

@@ -1,0 +1,1 @@
+"""Recall of facts: where the query touches the graph, and the best paths from there."""

@@ -1,0 +1,69 @@
+"""The runs of words in a query that may name an entity."""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import islice
+
+from hindsight_core.semantic.facts.names import FIRST_PERSON, words_of
+from hindsight_core.text.english import STOP_WORDS
+
+_LONGEST_NAME = 16
+_MOST_KEYS = 1_500
+_CAPITALS = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]+\b|^[A-Z][a-z]+(?='s\b)")
+
+Span = tuple[int, int]
+
+
+class Mentions:
+    def __init__(self, text: str) -> None:
+        self._words = words_of(text)
+        # "US", "IT" and "Will" are names where they are written as names.
+        self._fillers = (STOP_WORDS - {word.lower() for word in _CAPITALS.findall(text)}) | FIRST_PERSON
+        self._spans: dict[str, list[Span]] = {}
+        for key, span in islice(self._candidates(), _MOST_KEYS):
+            self._spans.setdefault(key, []).append(span)
+
+    @property
+    def keys(self) -> list[str]:
+        """Those worth looking up. A long query has room for its short ones only."""
+        return list(self._spans)
+
+    def notice(self, key: str) -> bool:
+        """Whether the query holds a key that was not among those looked up."""
+        words = key.split(" ")
+        if key in self._spans or len(words) == 1 or words[0] not in self._words or self._fillers.issuperset(words):
+            return False
+        starts = (n for n, word in enumerate(self._words) if word == words[0])
+        if spans := [(n, n + len(words)) for n in starts if self._words[n : n + len(words)] == words]:
+            self._spans[key] = spans
+        return bool(spans)
+
+    def resolve(self, known: Container[str]) -> tuple[list[str], bool]:
+        """The known keys that stand somewhere outside any longer one, and whether an "I" or "my" does."""
+        found = [(span, key) for key, spans in self._spans.items() if key in known for span in spans]
+        outer, reach = set(), 0
+        for start, end in sorted({span for span, _ in found}, key=lambda span: (span[0], -span[1])):
+            if end > reach:
+                outer.add((start, end))
+                reach = end
+        covered = {n for start, end in outer for n in range(start, end)}
+        speaks_of_self = any(word in FIRST_PERSON and n not in covered for n, word in enumerate(self._words))
+        return list(dict.fromkeys(key for span, key in found if span in outer)), speaks_of_self
+
+    def _candidates(self) -> Iterator[tuple[str, Span]]:
+        for length in range(1, _LONGEST_NAME + 1):
+            for start in range(len(self._words) - length + 1):
+                run = self._words[start : start + length]
+                key = " ".join(run)
+                if not self._fillers.issuperset(run) and not (key.isdigit() and len(key) < 3):
+                    for form in _number_forms(key) if length <= 3 and run[-1] not in self._fillers else [key]:
+                        yield form, (start, start + length)
+
+
+def _number_forms(key: str) -> list[str]:
+    """The key, and its likely singular or plural."""
+    if not (len(key) > 2 and key[-3:].isascii() and key[-3:].isalpha()):
+        return [key]
+    if not key.endswith("s"):
+        return [key, key + "s"]
+    return [key, key[:-3] + "y" if key.endswith("ies") else key[:-1]]

@@ -1,0 +1,1 @@
+"""The graph of facts: how it is written, extracted and mirrored."""

@@ -1,0 +1,133 @@
+"""Extracts facts from episodes after they are stored. The queue is in the store, so a crash or outage loses none."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+
+from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.owners import is_abandoned, this_process
+from hindsight_core.model.episodes import Episode
+from hindsight_core.model.errors import InvalidInputError, ModelError
+from hindsight_core.model.facts import FactExtractor
+from hindsight_core.model.scope import Scope
+from hindsight_core.providers.embedders import model_error
+from hindsight_core.semantic.facts.extractors import extract, source_text
+from hindsight_core.semantic.facts.graph import FactGraph
+from hindsight_core.stores.tables.fact_extractions import ExtractionQueue, Job
+from hindsight_core.text.terms import hash_label
+
+_log = logging.getLogger("hindsight")
+
+_LEASE = timedelta(minutes=10)
+_FIRST_PAUSE = timedelta(seconds=15)
+_MOST_DOUBLINGS = 12
+_FAILURES_MEANING_DOWN = 3
+_BATCH = 50
+
+
+class Extraction:
+    """Implements `Derivation`."""
+
+    def __init__(
+        self,
+        queue: ExtractionQueue,
+        journal: Journal,
+        graph: FactGraph,
+        extractor: FactExtractor | None,
+        on_queued: Callable[[Scope], object],
+    ) -> None:
+        self.queue = queue
+        self.extractor = extractor
+        self._journal = journal
+        self._graph = graph
+        self._on_queued = on_queued
+
+    def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
+        """An episode that is written again with the same words keeps its facts, and costs no second call."""
+        known = self.queue.digests(scope, [episode.id for episode in episodes])
+        # A task's turns repeat its request.
+        episodes = [e for e in episodes if e.id in known or (self.extractor and not e.parent_id)]
+        digests = {episode.id: hash_label(source_text(episode)) for episode in episodes}
+        if changed := [id for id, digest in known.items() if digests[id] != digest]:
+            self.queue.delete(scope, changed)
+            self._graph.withdraw(scope, changed, "extracted")
+        if new := {id: digest for id, digest in digests.items() if digest and digest != known.get(id)}:
+            self.queue.add(scope, new, datetime.now(UTC))
+            self._on_queued(scope)
+
+    def unlearn(self, scope: Scope, episode_ids: Sequence[str]) -> None:
+        """Nothing yet: `learn` follows if they are being replaced, and `forget` if they are not."""
+
+    def forget(self, scope: Scope, episode_ids: Sequence[str]) -> None:
+        self.queue.delete(scope, episode_ids)
+        self._graph.withdraw(scope, episode_ids)
+
+    def retry(self, scope: Scope) -> None:
+        if self.extractor is None:
+            raise InvalidInputError("Nothing can extract facts. Pass llm= or FactOptions(extractor=) to Hindsight.")
+        with self._journal.transaction(scope):
+            self.queue.requeue_failures(scope, datetime.now(UTC))
+        self.work(scope=scope)
+
+    def work(
+        self, *, only_due: bool = False, scope: Scope | None = None, may_go_on: Callable[[], bool] = lambda: True
+    ) -> bool:
+        """Tries each waiting job once, unless the extractor seems down. True if `may_go_on` ended it."""
+        passed: set[tuple[Scope, str]] = set()
+        failures = 0
+        while self.extractor:
+            jobs = [job for job in self.queue.waiting(_BATCH + len(passed), scope) if job[:2] not in passed]
+            if not jobs:
+                break
+            for job in jobs:
+                now = datetime.now(UTC)
+                if job.due_at > now and only_due:
+                    return False
+                if job.due_at > now and job.owner and not is_abandoned(job.owner, now, now):
+                    passed.add(job[:2])
+                elif self._attempt(job, self.extractor):
+                    failures = 0
+                else:
+                    passed.add(job[:2])
+                    failures += 1
+                if failures == _FAILURES_MEANING_DOWN:
+                    return False
+                if not may_go_on():
+                    return True
+        return False
+
+    def _attempt(self, waiting: Job, extractor: FactExtractor) -> bool:
+        """False if the extractor failed."""
+        scope, id = waiting[:2]
+        with self._journal.transaction(scope):
+            job = self.queue.take(waiting, this_process(), datetime.now(UTC) + _LEASE)
+            episode = self._journal.table.get(scope, [id], with_steps=True).get(id)
+            if job and (episode is None or episode.status == "running"):
+                self.queue.delete(scope, [id])
+                return True
+        if job is None or episode is None:
+            return True
+        try:
+            claims, problem = extract(extractor, episode)
+        except Exception as error:
+            reason = str(error if isinstance(error, ModelError) else model_error("The fact extractor", error))
+            _log.warning("%s The episode %r is kept, and its facts will be extracted later.", reason, id)
+            with self._journal.transaction(scope):
+                pause = _FIRST_PAUSE * 2 ** min(waiting.attempts, _MOST_DOUBLINGS)
+                self.queue.release(job, reason, datetime.now(UTC) + pause)
+            return False
+        if problem:
+            _log.warning("Some facts of the episode %r could not be read; it is kept. %s", id, problem)
+        vectors = self._graph.vectors.embed(scope, [claim[:3] for claim in claims])
+        with self._journal.transaction(scope):
+            # The episode may have been forgotten or replaced while the extractor worked.
+            if self.queue.release(job, problem, None):
+                if episode.kind == "conversation":
+                    # A summary may repeat what was recalled, so it confirms nothing.
+                    ids = self._graph.ids_of(scope, claims)
+                    known = {item.record.id for item in self._graph.table.get(scope, ids)}
+                    claims = [
+                        c for c, id in zip(claims, ids, strict=True) if id not in known or c.statements[0].valid_to
+                    ]
+                self._graph.add(scope, claims, vectors)
+        return True
