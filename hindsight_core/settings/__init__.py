@@ -1,14 +1,6 @@
-"""Reads the environment and TOML files into `Hindsight`'s arguments."""
+"""Reads the environment, .env files and TOML files into `Hindsight`'s arguments."""
 
-import os
-from typing import Any
+from hindsight_core.settings.reading import arguments_from_env, arguments_from_toml, read_env
+from hindsight_core.settings.resolved import Settings
 
-
-def arguments_from_env(
-    env_file: str | os.PathLike[str] | None, config: str | os.PathLike[str] | None, overrides: dict[str, Any]
-) -> dict[str, Any]:
-    raise NotImplementedError
-
-
-def arguments_from_toml(path: str | os.PathLike[str], overrides: dict[str, Any]) -> dict[str, Any]:
-    raise NotImplementedError
+__all__ = ["Settings", "arguments_from_env", "arguments_from_toml", "read_env"]

@@ -1,0 +1,129 @@
+"""Every setting: its TOML key, its variables, and the argument that it becomes."""
+
+from dataclasses import dataclass
+
+from hindsight_core.settings import kinds
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    key: str
+    kind: kinds.Kind
+    variables: tuple[str, ...]
+    """The first is the documented one, and wins over the others."""
+    group: str
+    argument: str
+
+
+def _table(table: str, group: str, *rows: tuple[str, kinds.Kind, str]) -> list[Setting]:
+    """A row's name is `key`, or `key:argument` where the two differ."""
+    return [
+        Setting(f"{table}.{name.partition(':')[0]}", kind, tuple(variables.split()), group, name.rpartition(":")[2])
+        for name, kind, variables in rows
+    ]
+
+
+def _model(table: str, prefix: str, *rows: tuple[str, kinds.Kind, str]) -> list[Setting]:
+    return _table(
+        table,
+        table.rpartition(".")[2],
+        ("model", kinds.text, f"{prefix}_MODEL"),
+        ("base_url", kinds.address, f"{prefix}_API_BASE {prefix}_BASE_URL"),
+        ("api_key", kinds.secret, f"{prefix}_API_KEY"),
+        ("timeout", kinds.number, f"{prefix}_TIMEOUT"),
+        ("num_retries:max_retries", kinds.count, f"{prefix}_NUM_RETRIES"),
+        *rows,
+    )
+
+
+def _chat(table: str, prefix: str) -> list[Setting]:
+    return _model(
+        table,
+        prefix,
+        ("temperature", kinds.or_none(kinds.number), f"{prefix}_TEMPERATURE"),
+        ("max_output_tokens", kinds.or_none(kinds.count), f"{prefix}_MAX_OUTPUT_TOKENS"),
+    )
+
+
+def _server(name: str) -> list[Setting]:
+    prefix = name.upper()
+    return _table(
+        f"memory.{name}",
+        name,
+        ("url", kinds.address, f"{prefix}_URL {prefix}_URI"),
+        ("host", kinds.address, f"{prefix}_HOST"),
+        ("port", kinds.port, f"{prefix}_PORT"),
+        ("db", kinds.count if name == "redis" else kinds.text, f"{prefix}_DB {prefix}_DATABASE"),
+        ("user", kinds.text, f"{prefix}_USER {prefix}_USERNAME"),
+        ("password", kinds.secret, f"{prefix}_PASSWORD"),
+    )
+
+
+SETTINGS = (
+    *_table(
+        "memory",
+        "hindsight",
+        ("db", kinds.location, "HINDSIGHT_DB"),
+        ("wait_seconds", kinds.number, "HINDSIGHT_WAIT_SECONDS"),
+        ("write_strategy", kinds.text, "MEMORY_WRITE_STRATEGY"),
+    ),
+    *_server("postgres"),
+    *_server("redis"),
+    *_table("memory.redis", "working", ("ttl_seconds:ttl", kinds.or_none(kinds.count), "MEMORY_TTL_SECONDS")),
+    *_server("neo4j"),
+    *_chat("llm", "LLM"),
+    *_chat("llm.condenser", "CONDENSER"),
+    *_model(
+        "memory.embedding",
+        "EMBEDDING",
+        ("dimensions", kinds.count, "EMBEDDING_DIMENSIONS"),
+        ("batch_size", kinds.count, "EMBEDDING_BATCH_SIZE"),
+        ("folder", kinds.path, "EMBEDDING_FOLDER"),
+    ),
+    *_table(
+        "memory",
+        "working",
+        ("enable_condenser", kinds.flag, "MEMORY_ENABLE_CONDENSER"),
+        ("max_events", kinds.or_none(kinds.count), "MEMORY_MAX_EVENTS"),
+        ("max_tokens", kinds.or_none(kinds.count), "MEMORY_MAX_TOKENS"),
+        ("keep_first", kinds.count, "MEMORY_KEEP_FIRST"),
+        ("max_browser_outputs", kinds.count, "MEMORY_MAX_BROWSER_OUTPUTS"),
+        ("max_message_chars", kinds.count, "MEMORY_MAX_MESSAGE_CHARS"),
+        ("max_summary_tokens", kinds.count, "MEMORY_MAX_SUMMARY_TOKENS"),
+        ("vision", kinds.flag, "MEMORY_VISION"),
+        ("remember_summaries", kinds.flag, "MEMORY_REMEMBER_SUMMARIES"),
+        ("persist", kinds.flag, "MEMORY_PERSIST"),
+    ),
+    *_table("memory.condenser_pipeline", "working", ("condensers", kinds.names, "MEMORY_CONDENSERS")),
+    *_table(
+        "memory.condenser.llm_summarizing",
+        "working",
+        ("prompt_file", kinds.path, "MEMORY_PROMPT_FILE"),
+        ("preserve_sections", kinds.names, "MEMORY_PRESERVE_SECTIONS"),
+    ),
+    *_table(
+        "memory.recall",
+        "recall",
+        ("top_k", kinds.count, "MEMORY_RECALL_TOP_K"),
+        ("max_tokens", kinds.count, "MEMORY_RECALL_MAX_TOKENS"),
+        ("half_life_days", kinds.number, "MEMORY_TIME_DECAY_DAYS"),
+        ("threshold", kinds.or_none(kinds.number), "MEMORY_SIMILARITY_THRESHOLD"),
+        ("weights", kinds.weights, "MEMORY_RECALL_WEIGHTS"),
+        ("strict_type", kinds.flag, "MEMORY_RECALL_STRICT_TYPE"),
+    ),
+    *_table(
+        "memory.facts",
+        "facts",
+        ("extract", kinds.flag, "MEMORY_FACTS_EXTRACT"),
+        ("max_hops", kinds.count, "MEMORY_FACTS_MAX_HOPS"),
+        ("single_valued", kinds.names, "MEMORY_FACTS_SINGLE_VALUED"),
+    ),
+    *_table(
+        "memory.lessons",
+        "lessons",
+        ("hide_isolated", kinds.flag, "MEMORY_LESSONS_HIDE_ISOLATED"),
+        ("share_across_users", kinds.flag, "MEMORY_LESSONS_SHARE_ACROSS_USERS"),
+        ("min_users", kinds.count, "MEMORY_LESSONS_MIN_USERS"),
+    ),
+)
+BY_KEY = {setting.key: setting for setting in SETTINGS}

@@ -1,0 +1,63 @@
+"""Finds our settings among variables, most of which belong to other programs."""
+
+from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.settings import kinds
+from hindsight_core.settings.catalogue import SETTINGS, Setting
+from hindsight_core.settings.entries import ENVIRONMENT, Entry, is_blank, read_entry
+from hindsight_core.settings.files import read_text
+
+CONFIG = "HINDSIGHT_CONFIG"
+OPENAI_KEY = Setting("openai.api_key", kinds.secret, ("OPENAI_API_KEY",), "openai", "api_key")
+OPENAI_URL = Setting("openai.base_url", kinds.address, ("OPENAI_BASE_URL",), "openai", "base_url")
+
+_SPELT = [CONFIG, *(name for setting in SETTINGS for name in setting.variables)]
+_SECRET_FILES = {f"{name}_FILE": s for s in SETTINGS if s.kind is kinds.secret for name in s.variables}
+VARIABLES = frozenset([*_SPELT, *_SECRET_FILES])
+
+
+def entries_in(variables: Mapping[str, str], file: Path | None) -> Iterator[Entry]:
+    """The first entry for a setting is the one that counts."""
+    for setting in (*SETTINGS, OPENAI_KEY, OPENAI_URL):
+        for name in setting.variables:
+            if not is_blank(variables.get(name)):
+                yield read_entry(setting, name, variables[name], file)
+    for name, setting in _SECRET_FILES.items():
+        if path := path_in(variables, name, file):
+            yield read_entry(setting, name, read_text(path, f"the file that {name} names"), file)
+
+
+def path_in(variables: Mapping[str, str], name: str, file: Path | None) -> Path | None:
+    if is_blank(variables.get(name)):
+        return None
+    return (file.parent if file else Path.cwd()) / kinds.path(f"{name} in {file or ENVIRONMENT}", variables[name])
+
+
+def refuse_misspelt(variables: Mapping[str, str], file: Path | None, present: Collection[str]) -> None:
+    """A name one slip away from ours is a mistake, unless ours is `present` too."""
+    for name, value in variables.items():
+        if name not in VARIABLES and not is_blank(value) and (meant := _meant(name)) and meant not in present:
+            raise InvalidInputError(
+                f"{name!a} in {file or ENVIRONMENT} is not a setting. Did you mean {meant}? "
+                f"If it belongs to another program, also set {meant}; an empty value will do."
+            )
+
+
+def strays(variables: Mapping[str, str], file: Path) -> Iterator[str]:
+    """Warnings of names that are further off, but in a file and under our prefix."""
+    for name in variables:
+        if name.startswith("MEMORY_") and name not in VARIABLES:
+            close = get_close_matches(name[:100], _SPELT, n=1, cutoff=0.7)
+            yield f"{name[:60]!a} in {file} is not a setting.{f' Did you mean {close[0]}?' if close else ''}"
+
+
+def _meant(name: str) -> str | None:
+    name = name.upper()
+    # Longer names, such as TEST_POSTGRES_HOST and REDIS_HOST_2, are chosen on purpose.
+    alike = [
+        ours for ours in _SPELT if abs(len(ours) - len(name)) <= 2 and f"{ours}_" not in name and f"_{ours}" not in name
+    ]
+    return next(iter(get_close_matches(name, alike, n=1, cutoff=0.88)), None)
