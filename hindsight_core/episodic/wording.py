@@ -18,10 +18,14 @@ _VALUE = re.compile(
     r"""
     # A status code says which error this is, so it is wording.
     (?P<status>(?:\A|(?i:http|status|code|error)[ :=]{1,3})[45]\d\d(?![\w-]|[.,]\d))
+    # An address, an email address or a path.
     | \b[a-z][a-z0-9+]{1,15}://[^\s'"<>]*[\w/]
     | (?<![\w.+@-])[\w.+-]+@[\w.-]*\w
     | (?<![\w/.~-])(?:[\w.~-]*/[\w./-]*\.\w+|[.~]*/[\w./-]*\w|[A-Z]:\\[\w.\\-]*\w)
-    | (?<!\w)(?:'(?![a-z_.]+')[^']{1,80}'|"(?![a-z_.]+"|:)[^"]{1,80}"|“[^”]{1,80}”|「[^」]{1,80}」)
+    # Up to three words in quotes, but for a field's name, and a message in a printed dict.
+    | (?<!\w)(?<!['"]:)(?<!['"]:\ )(?P<quote>['"])(?![a-z_.]+['"]|[,:}\]])[^\s'"]+(?:\ [^\s'"]+){0,2}(?P=quote)
+    | “[^”]{1,40}” | 「[^」]{1,40}」
+    # Anything with a digit in it.
     | (?<![\w.-])[-\#$]?(?:[\w-]*\d[\w-]*)(?:[.,:/+]\d[\w-]*)*
     | \d+
     """,

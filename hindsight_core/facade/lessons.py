@@ -16,7 +16,6 @@ from hindsight_core.model.checks import (
 )
 from hindsight_core.model.errors import NotFoundError
 from hindsight_core.model.lessons import Consolidation, Lesson
-from hindsight_core.stores.tables.tallies import Tally
 
 _LARGEST_LIMIT = 2**62
 
@@ -46,15 +45,8 @@ class LessonMemory(Scoped):
 
     def feedback(self, id: str, helpful: bool) -> None:
         """Say that an episode, lesson or fact helped, or did harm. That moves its confidence in this scope's recall."""
-        check_text("id", id)
-        check_flag("helpful", helpful)
-        engine, scope = self._engine, self._scope
-        with engine.journal.transaction(scope):
-            is_episode = any(engine.journal.table.positions(layer, [id]) for layer in scope.layers())
-            if is_episode or engine.lessons.finder.can_see(scope, id):
-                engine.lessons.learning.tallies.add(scope, id, Tally(helpful=int(helpful), harmful=int(not helpful)))
-            else:
-                raise no_such_memory(id)
+        if not self._engine.lessons.give_feedback(self._scope, check_text("id", id), check_flag("helpful", helpful)):
+            raise no_such_memory(id)
 
     def consolidate(
         self,

@@ -13,22 +13,23 @@ from hindsight_core.semantic.consolidation.consolidator import Consolidator
 from hindsight_core.semantic.lesson_options import LessonOptions
 from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.lessons.records import export_records, read_records
-from hindsight_core.stores.tables.lessons import LessonRow
 from hindsight_core.stores.tables.tallies import Showing, Tally
 
 
 class LessonTier:
     def __init__(self, core: Core, options: LessonOptions, facts: FactTier) -> None:
         self.options = options
-        self.learning = Learning(core.store.database, self._restate_facts)
+        self.learning = Learning(core.store.database, facts.graph)
         self.finder = LessonFinder(self.learning, options)
         self.consolidator = Consolidator(core.store, core.journal, self.learning, core.llm)
         self.find = self.finder.find
         self.weigh = Weigher(self.learning, options).weigh
         self.scopes = self.learning.tallies.scopes
         self._journal = core.journal
-        self._facts = facts
+        self._graph = facts.graph
         core.journal.derivations.append(self.learning)
+        core.journal.on_removed.append(self.learning.tallies.delete_episodes)
+        self.consolidator.on_purged += [self.learning.tallies.delete_episodes, facts.extraction.queue.delete]
         core.user_erasers.append(self.learning.delete_user)
 
     def mark_shown(self, scope: Scope, task_id: str, lesson_ids: Sequence[str]) -> None:
@@ -39,6 +40,24 @@ class LessonTier:
             # An error made before the lesson was shown did not recur in spite of it.
             steps = len(task.steps) if task and task.status in ("running", "abandoned") else 0
             self._add_showings(scope, [Showing(task_id, id, steps) for id in dict.fromkeys(lesson_ids)])
+
+    def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
+        """False if the scope can see no such memory. Its feedback on a shared one moves no other scope's recall."""
+        with self._journal.transaction(scope):
+            is_episode = any(self._journal.table.positions(layer, [id]) for layer in scope.layers())
+            if is_episode or self.finder.can_see(scope, id):
+                self.learning.tallies.add(scope, id, Tally(helpful=int(helpful), harmful=int(not helpful)))
+                if lesson := self.learning.lessons.get(scope, id):
+                    self.learning.teaching.state(lesson)
+                return True
+            if self._graph.give_feedback(scope, id, helpful):
+                return True
+        if any(self._graph.table.get(layer, [id]) for layer in scope.layers()):
+            raise InvalidInputError(
+                f"{id!r} is a shared fact, so feedback would change it for others too. "
+                "Give it through shared_by_agents() or shared_by_everyone(), whichever holds the fact."
+            )
+        return False
 
     def export(self, scope: Scope) -> Iterator[dict[str, Any]]:
         """What cannot be derived from the scope's episodes."""
@@ -66,6 +85,3 @@ class LessonTier:
         if new := [showing for showing in showings if showing[:2] not in known]:
             tasks = self._journal.table.get(scope, ids, with_steps=True)
             self.learning.settle(scope, new, {id: task for id, task in tasks.items() if task.status != "running"})
-
-    def _restate_facts(self, scope: Scope, id: str, before: LessonRow | None, after: LessonRow | None) -> None:
-        pass

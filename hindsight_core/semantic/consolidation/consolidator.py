@@ -5,7 +5,7 @@ So a run that dies leaves nothing half done, and two runs at once only share the
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from hindsight_core.episodic.entries import entry_of
@@ -30,6 +30,8 @@ _BATCH = 2_000
 class Consolidator:
     def __init__(self, store: Store, journal: Journal, learning: Learning, llm: ChatModel | None) -> None:
         self.table = ArchiveTable(store.database)
+        self.on_purged: list[Callable[[Scope, Sequence[str]], object]] = []
+        """Told the ids inside the transaction."""
         self._index = store.index
         self._journal = journal
         self._learning = learning
@@ -70,7 +72,8 @@ class Consolidator:
                 with self._journal.transaction(scope):
                     still = [member.id for member in self.table.members(scope, its_practice, batch)]
                     self._learning.bequeath(scope, still, its_practice)
-                    self._learning.tallies.delete_episodes(scope, still)
+                    for tell in self.on_purged:
+                        tell(scope, still)
                     self._journal.table.delete(scope, still)
                 purged += len(still)
         return purged
@@ -88,7 +91,6 @@ class Consolidator:
                     self._journal.remove(scope, [id])
                     practices.append(id)
             self._learning.disinherit(scope, practices)
-            self._learning.tallies.delete_episodes(scope, [*ids, *practices])
             for id in practices:
                 self._release(scope, id)
         return count

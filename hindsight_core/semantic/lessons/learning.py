@@ -1,21 +1,20 @@
 """Keeps evidence and lessons in step with the episodes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from hindsight_core.model.episodes import Episode
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.confidence import MOST_OCCASIONS, OCCASION_SECONDS, occasions_among
+from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.lessons.digest import digest
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, WORKED, evidence_of, lessons_broken, topic
+from hindsight_core.semantic.lessons.teaching import Teaching
 from hindsight_core.stores.database import Database
 from hindsight_core.stores.tables.evidence import Evidence, EvidenceTable
-from hindsight_core.stores.tables.lessons import LessonRow, LessonTable
+from hindsight_core.stores.tables.lessons import LessonTable
 from hindsight_core.stores.tables.tallies import Showing, Tally, TallyTable
-
-OnChange = Callable[[Scope, str, LessonRow | None, LessonRow | None], None]
-"""Gets a lesson's id, and its row before and after."""
 
 _EXAMPLES = 12
 
@@ -23,11 +22,11 @@ _EXAMPLES = 12
 class Learning:
     """Implements `Derivation`. Every method runs inside its caller's transaction."""
 
-    def __init__(self, database: Database, on_change: OnChange) -> None:
+    def __init__(self, database: Database, graph: FactGraph) -> None:
         self.evidence = EvidenceTable(database)
         self.lessons = LessonTable(database)
         self.tallies = TallyTable(database)
-        self._on_change = on_change
+        self.teaching = Teaching(graph, self.tallies)
 
     def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
         self.add(scope, [row for episode in episodes for row in evidence_of(episode)])
@@ -85,10 +84,14 @@ class Learning:
     def disinherit(self, scope: Scope, practice_ids: Sequence[str]) -> None:
         self._redigest(scope, removed=self.evidence.take(scope, practice_ids, inherited=True))
 
-    def forget_lesson(self, lesson: LessonRow) -> None:
-        self.tallies.delete_showings_of(lesson.scope, lesson.id)
-        self.tallies.put(lesson.scope, lesson.id, Tally())
-        self.forget_through(lesson.scope, lesson.id, lesson.digest["occasions"][0])
+    def forget_lesson(self, scope: Scope, id: str) -> bool:
+        """False if there is no such lesson."""
+        lesson = self.lessons.get(scope, id)
+        if lesson:
+            self.tallies.delete_showings_of(scope, id)
+            self.tallies.put(scope, id, Tally())
+            self.forget_through(scope, id, lesson.digest["occasions"][0])
+        return lesson is not None
 
     def forget_through(self, scope: Scope, id: str, at: int) -> None:
         """The lesson's tasks stay, so note that those up to this time are not to teach it again."""
@@ -123,7 +126,7 @@ class Learning:
                 self.lessons.put(after)
             else:
                 self.lessons.delete(scope, id)
-            self._on_change(scope, id, before, after)
+            self.teaching.restate(scope, id, before, after)
 
 
 def _of_lessons(rows: Iterable[Evidence]) -> list[Evidence]:

@@ -29,8 +29,8 @@ def lesson_of(row: LessonRow, later_successes: int, tally: Tally, score: float =
         fix=fix,
         count=row.failures,
         occasions=occasions,
-        first_at=_time(row.digest["first_at"]),
-        last_at=_time(row.digest["occasions"][0]),
+        first_at=time_of(row.digest["first_at"]),
+        last_at=time_of(row.digest["occasions"][0]),
         later_successes=later_successes,
         shown=tally.shown,
         recurred=tally.recurred,
@@ -67,5 +67,5 @@ def fix_words(row: LessonRow) -> str | None:
     return describe_fix(Recovery(0, call, call, changes, tuple(fix["first"]), fix["waited"]))
 
 
-def _time(seconds: int) -> datetime:
+def time_of(seconds: int) -> datetime:
     return _EPOCH + timedelta(seconds=seconds)

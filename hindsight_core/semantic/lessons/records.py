@@ -76,7 +76,7 @@ def _evidence(record: Mapping[str, Any]) -> Evidence:
     )
     try:
         row = row._replace(topic=check_count("topic", int(record["topic"]), 1, 2**63))
-        is_sound = row.topic < 2**63 and (row.kind == WORKED or _reads_as_lesson(row))
+        is_sound = row.topic < 2**63 and (row.detail is None if row.kind == WORKED else _reads_as_lesson(row))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         is_sound = False
     if not is_sound:
