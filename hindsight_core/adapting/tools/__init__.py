@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 
 from hindsight_core.adapting.tools.forget import FORGET
+from hindsight_core.adapting.tools.history import LOOK_UP
 from hindsight_core.adapting.tools.recall import RECALL
 from hindsight_core.adapting.tools.summarize import SUMMARIZE
 from hindsight_core.adapting.tools.tool import MemoryTool
 from hindsight_core.adapting.tools.write import WRITE
 from hindsight_core.model.checks import check_choice, check_list
 
-__all__ = ["TOOLS", "MemoryTool", "choose_tools"]
+__all__ = ["LOOK_UP", "OWN_TOOL_NAMES", "TOOLS", "MemoryTool", "choose_tools"]
 
 TOOLS = {tool.name: tool for tool in (WRITE, RECALL, FORGET, SUMMARIZE)}
+OWN_TOOL_NAMES = frozenset([*TOOLS, LOOK_UP.name])
+"""Their calls are no steps of a task: that would store again what was just written, or just forgotten."""
 
 
 def choose_tools(include: Iterable[str] | None = None) -> list[MemoryTool]:

@@ -19,7 +19,7 @@ _TYPES = ("episodic", "semantic", "both")
 def _recall(call: Call) -> str:
     given = call.arguments
     found = call.memory.recall(given["task_context"], given.get("task_type"), top_k=given.get("top_k"))
-    types = set(given.get("memory_types", ["both"]))
+    types = set(given.get("memory_types", []))
     blocks = []
     if types != {"episodic"}:
         blocks += [_with_ids(lesson_block, found.lessons), _with_ids(fact_block, found.facts)]

@@ -36,11 +36,20 @@ def _task(memory: Memory, id: str) -> str:
 
 
 def _conversation(memory: Memory, session_id: str) -> str:
-    raise NotImplementedError
+    summary = memory.session(session_id).remember()
+    if summary is None:
+        raise NotFoundError(
+            "No stored conversation has this session_id. To keep a summary of your own, call memory_write."
+        )
+    return f"Saved the summary with id {summary.id}.\n{_block('Summary', summary.text.splitlines())}"
 
 
 def _consolidate(memory: Memory, task_type: str) -> str:
-    raise NotImplementedError
+    report = memory.consolidate(task_type)
+    if not report.merges:
+        return "Nothing was merged. That takes several old tasks of this type that were never recalled."
+    practices = [f"[id {merge.practice.id}] {merge.practice.text}" for merge in report.merges]
+    return f"Merged and archived {report.archived:,} tasks.\n{_block('Best practice', practices)}"
 
 
 def _short(value: object) -> str:

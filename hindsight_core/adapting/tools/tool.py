@@ -18,7 +18,7 @@ class Call:
     session_id: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class MemoryTool:
     name: str
     description: str

@@ -68,7 +68,9 @@ WRITE = MemoryTool(
         ["content"],
         content=text("One self-contained statement, or for a task, what was asked."),
         kind=choice("What to write. If left out, it follows from the other arguments.", ("note", "fact", "task")),
-        subject=label("For a fact: who or what it is about. Use 'I' for the user. A fact keeps only its three parts."),
+        subject=label(
+            "For a fact: who or what it is about. Use 'the user' for the user. A fact keeps only its three parts."
+        ),
         relation=label("For a fact: a short verb phrase, such as 'prefers' or 'lives in'."),
         object=label("For a fact: the value, such as 'window seats'."),
         task_type=label("A short label that similar tasks share, such as 'refund'."),

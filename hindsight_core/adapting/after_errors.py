@@ -1,0 +1,37 @@
+"""Recalling again within a turn, once a tool has failed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from hindsight_core.episodic.recoveries import error_line
+from hindsight_core.model.facts import Fact
+from hindsight_core.model.lessons import Lesson
+from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.recall.result import Recall
+
+T = TypeVar("T", EpisodeHit, Fact, Lesson)
+
+_ERRORS_IN_QUERY = 3
+
+
+def query_after(errors: Sequence[tuple[str, str]], request: str) -> str:
+    """Each error is (tool, text). The latest few lead, since an embedder reads only the start of a long request."""
+    return "\n".join([*(f"{tool}: {error_line(text)}" for tool, text in errors[-_ERRORS_IN_QUERY:]), request])
+
+
+def joined(found: Recall | None, earlier: Recall | None) -> Recall | None:
+    """What the errors brought up, and then what the model was shown before them."""
+    if found is None or not earlier:
+        return earlier if found is None else found
+    return replace(
+        found,
+        episodes=_without_repeats(found.episodes, earlier.episodes),
+        facts=_without_repeats(found.facts, earlier.facts),
+        lessons=_without_repeats(found.lessons, earlier.lessons),
+    )
+
+
+def _without_repeats(new: list[T], old: list[T]) -> list[T]:
+    ids = {each.id for each in new}
+    return [*new, *(each for each in old if each.id not in ids)]

@@ -1,0 +1,91 @@
+"""Learns from LlamaIndex's instrumentation what it never tells a memory: who asks, how tools fared, and crashes."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from inspect import BoundArguments
+from typing import Any
+
+from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent, ToolCallResult
+from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
+from llama_index.core.instrumentation import get_dispatcher
+from llama_index.core.instrumentation.span_handlers import NullSpanHandler
+from llama_index.core.tools import BaseTool
+
+_CURRENT: ContextVar["Call | None"] = ContextVar("hindsight_call", default=None)
+_INSTALLING = threading.Lock()
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One call of a chat engine, or one run of an agent. It follows the work into threads and tasks."""
+
+    span_id: str = ""
+    outer: "Call | None" = None
+    engine: BaseChatEngine | None = None
+    agents: list[BaseWorkflowAgent] = field(default_factory=list)
+    offered: object = None
+    """The `memory=` of an agent's run, which the agent itself ignores when its Context has one."""
+    results: deque[ToolCallResult] = field(default_factory=deque)
+    """Those that are not recorded yet."""
+    has_recalled: bool = False
+    """Whether a postprocessor has put recall beside the documents."""
+    has_answered: bool = False
+    owner: object = None
+    """The conversation that this call is a turn of."""
+    turn: Any = None
+    on_stop: Callable[[BaseException | None], None] | None = None
+    """Told when the call is over, and why if it failed."""
+
+    @property
+    def tools(self) -> list[BaseTool]:
+        return [tool for agent in self.agents for tool in agent.tools or [] if isinstance(tool, BaseTool)]
+
+
+def current_call() -> Call | None:
+    return _CURRENT.get()
+
+
+def watch_calls() -> None:
+    root = get_dispatcher()
+    with _INSTALLING:
+        if not any(isinstance(handler, _Watcher) for handler in root.span_handlers):
+            root.span_handlers = [*root.span_handlers, _Watcher()]
+
+
+class _Watcher(NullSpanHandler):
+    """It sees every span in the process, so it keeps nothing, and changes nothing that it sees."""
+
+    def span_enter(self, id_: str, bound_args: BoundArguments, instance: Any = None, *_: Any, **__: Any) -> None:
+        if isinstance(instance, BaseChatEngine):
+            _CURRENT.set(Call(id_, _CURRENT.get(), engine=instance))
+        elif "start_event" in bound_args.arguments and isinstance(instance, BaseWorkflowAgent | AgentWorkflow):
+            start = bound_args.arguments["start_event"]
+            agents = list(instance.agents.values()) if isinstance(instance, AgentWorkflow) else [instance]
+            offered = None if start is None else start.get("memory")
+            _CURRENT.set(Call(id_, _CURRENT.get(), agents=agents, offered=offered))
+
+    def span_exit(
+        self, id_: str, bound_args: BoundArguments, instance: Any = None, result: Any = None, **_: Any
+    ) -> None:
+        if (call := _CURRENT.get()) is None:
+            return
+        if id_ == call.span_id:
+            _CURRENT.set(call.outer)
+            # An engine returns while its stream is still running.
+            if call.agents and call.on_stop:
+                call.on_stop(None)
+        elif call.agents and ".call_tool-" in id_ and isinstance(result, ToolCallResult):
+            call.results.append(result)
+
+    def span_drop(
+        self, id_: str, bound_args: BoundArguments, instance: Any = None, err: BaseException | None = None, **_: Any
+    ) -> None:
+        if (call := _CURRENT.get()) is None:
+            return
+        if id_ == call.span_id:
+            _CURRENT.set(call.outer)
+        if call.on_stop and (id_ == call.span_id or isinstance(instance, StreamingAgentChatResponse)):
+            call.on_stop(err)

@@ -1,0 +1,231 @@
+"""The live state behind a `HindsightMemory`: when a turn starts and ends, and where recall goes."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from llama_index.core.base.llms.types import ChatMessage, TextBlock
+
+from hindsight_core import InvalidInputError, NotFoundError, Recall, RecallOptions, Task
+from hindsight_core.adapting.after_errors import joined, query_after
+from hindsight_core.adapting.guard import Guard
+from hindsight_core.adapting.judging import Judge, TaskType, classify, verdict
+from hindsight_core.model.checks import MAX_TOP_K
+from hindsight_core.model.episodes import Outcome
+from hindsight_core.model.messages import Message, content_text
+from hindsight_core.text.sizes import estimate_tokens
+from hindsight_llamaindex.calls import Call, current_call
+from hindsight_llamaindex.log import Log
+from hindsight_llamaindex.messages import LiteralMessage, from_openai
+from hindsight_llamaindex.scope import OneScope
+from hindsight_llamaindex.turns import Turn, as_query, record_exchange
+
+_log = logging.getLogger("hindsight")
+
+_LONGEST_BLOCKING_SECONDS = 1
+_WORDLESS_REQUEST = "(a request without text)"
+
+
+@dataclass(eq=False, kw_only=True)
+class Conversation:
+    scope: OneScope
+    log: Log
+    guard: Guard
+    options: RecallOptions
+    token_limit: int | None
+    task_type: TaskType | None
+    judge: Judge | None
+    records: bool
+
+    def __post_init__(self) -> None:
+        self.handle = uuid.uuid4().hex
+        self.task_id: str | None = None
+        """Of the agent's run under way, which a saved Context may take up again."""
+        self._direct = Call(owner=self)
+        self._has_warned = False
+
+    def put(self, messages: list[Message]) -> None:
+        call = self._call()
+        self.log.extend(messages)
+        for message in messages:
+            if message["role"] == "user":
+                self._break_off(call, None)
+                self._begin(call, message, resume=None)
+            elif turn := call.turn or self._take_up(call):
+                turn.messages.append(message)
+        if call.turn and messages and messages[-1]["role"] == "assistant" and not messages[-1].get("tool_calls"):
+            self._finish(call)
+
+    def replace(self, messages: list[Message]) -> None:
+        """History that is handed in is not recorded: it may be handed in again on every turn."""
+        self.log.replace(messages)
+        self._break_off(self._call(), None)
+
+    def get(self, question: str | None, reserved_tokens: int) -> list[ChatMessage]:
+        call = self._call()
+        history = self.log.view(**self._budget(call, reserved_tokens))
+        if question is not None and not call.agents and (call.engine or not _ends_with(history, question)):
+            return self._before_question(call, history, question)
+        messages = [from_openai(message) for message in history]
+        if turn := call.turn or self._take_up(call):
+            self._record_steps(call)
+            if turn.new_errors or not turn.has_recalled:
+                self._recall_for(call, turn, history)
+            latest = next((message for message in reversed(messages) if message.role == "user"), None)
+            if latest and turn.found and (blocks := turn.found.to_prompt()):
+                # First, because agents write their state into the last block.
+                latest.blocks = [TextBlock(text=blocks + "\n"), *latest.blocks]
+        return messages
+
+    def recall(self, query: str, history: Sequence[Message]) -> Recall | None:
+        query = as_query(query)
+        return self._recall(query, self._classify(query), None, history)
+
+    def _call(self) -> Call:
+        """The call under way, unless it is another conversation's, as when an agent's tool uses this one."""
+        call = current_call()
+        if call and call.owner is None:
+            call.owner, call.on_stop = self, partial(self._on_stop, call)
+        return call if call and call.owner is self else self._direct
+
+    def _before_question(self, call: Call, history: list[Message], question: str) -> list[ChatMessage]:
+        """For engines that add the question themselves, and store it only with the answer."""
+        messages = [from_openai(message, LiteralMessage if call.engine else ChatMessage) for message in history]
+        # An engine that condenses would show recall to the model that rewrites the question.
+        if not call.has_recalled and not hasattr(call.engine, "_condense_question"):
+            call.has_recalled = call.engine is not None
+            if (found := self.recall(question, history)) and (blocks := found.to_prompt()):
+                messages.append(from_openai({"role": "user", "content": blocks}, LiteralMessage))
+        return messages
+
+    def _budget(self, call: Call, reserved_tokens: int) -> dict[str, Any]:
+        if self.token_limit is None:
+            return {}
+        # Room for recall is kept whether or not it is used, so that the history is cut at the same place each turn.
+        reserved_tokens += self.options.max_tokens + max(
+            (estimate_tokens(agent.system_prompt or "") for agent in call.agents), default=0
+        )
+        tools = [tool.metadata.to_openai_tool(skip_length_check=True) for tool in call.tools]
+        return {"reserve_tokens": reserved_tokens, "tools": tools or None}
+
+    def _recall_for(self, call: Call, turn: Turn, history: Sequence[Message]) -> None:
+        query = as_query(query_after(turn.new_errors, turn.request))
+        tools = [name for tool in call.tools if (name := tool.metadata.name)]
+        turn.found = joined(self._recall(query, turn.task_type, tools or None, history), turn.found)
+        turn.has_recalled, turn.new_errors = True, []
+        if turn.task and turn.found:
+            # A lesson that came only after its tool had failed could not have prevented that.
+            shown = [lesson for lesson in turn.found.within_budget().lessons if lesson.tool not in turn.failed_tools]
+            self.guard.attempt("note the lessons shown", self.scope.memory.mark_shown, turn.task.id, shown)
+
+    def _recall(
+        self, query: str, task_type: str | None, tools: list[str] | None, history: Sequence[Message]
+    ) -> Recall | None:
+        """What the model can still read in the history takes no place in recall."""
+        if not query:
+            return None
+        top_k = self.options.top_k
+        spare = min(max(len(history) - 1, 0), 2 * top_k, MAX_TOP_K - top_k)
+        recall = self.scope.memory.recall
+        found = self.guard.attempt("recall", recall, query, task_type, tools, top_k + spare, self.options.max_tokens)
+        if not found:
+            return None
+        in_view = {content_text(message.get("content")).strip() for message in history}
+        episodes = [
+            hit
+            for hit in found.episodes
+            if hit.episode.session_id != self.log.session.id or (hit.episode.request or hit.text) not in in_view
+        ]
+        return replace(found, episodes=episodes[:top_k], facts=found.facts[:top_k])
+
+    def _classify(self, request: str) -> str | None:
+        return self.guard.attempt("find the task type", classify, self.task_type, request)
+
+    def _begin(self, call: Call, message: Message, resume: str | None) -> Turn:
+        request = as_query(content_text(message.get("content")))
+        call.turn = turn = Turn(request, self._classify(request), [message])
+        if call.agents and self.records:
+            turn.task = self.guard.attempt("start the task", self._open_task, turn, resume)
+            self.task_id = turn.task and turn.task.id
+        return turn
+
+    def _take_up(self, call: Call) -> Turn | None:
+        """An agent may be given only a history, or be resumed from a saved Context, and so put no request."""
+        if call.agents and not call.has_answered:
+            for message in reversed(self.log.messages()):
+                if message["role"] == "user":
+                    return self._begin(call, message, resume=self.task_id)
+        return None
+
+    def _open_task(self, turn: Turn, resume: str | None) -> Task:
+        memory = self.scope.memory
+        if resume:
+            with suppress(NotFoundError, InvalidInputError):
+                return memory.resume_task(resume)
+        return memory.task(turn.request or _WORDLESS_REQUEST, turn.task_type, session_id=self.log.session.id)
+
+    def _record_steps(self, call: Call) -> None:
+        while call.results:
+            self.guard.attempt("record a step", call.turn.add_step, call.results.popleft())
+
+    def _finish(self, call: Call) -> None:
+        turn = self._close(call)
+        call.has_answered = True
+        messages = [from_openai(message) for message in turn.messages] if self.judge else []
+        outcome = self.guard.attempt("judge the turn", verdict, self.judge, messages) or "unknown"
+        if turn.task:
+            self.guard.attempt("record the task", turn.task.finish, outcome, answer=turn.answer)
+        else:
+            self._record_words(turn, outcome)
+        if call.engine and not (turn.has_recalled or call.has_recalled) and not self._has_warned:
+            self._has_warned = True
+            _log.warning(
+                "%s showed its model nothing from long-term memory. "
+                "Give it, or its query engine, node_postprocessors=[HindsightPostprocessor(memory)].",
+                type(call.engine).__name__,
+            )
+
+    def _break_off(self, call: Call, error: BaseException | None) -> None:
+        """Ends a turn that got no answer: failed if an exception ended it, or else abandoned."""
+        if call.turn is None:
+            return
+        turn = self._close(call)
+        if turn.task is None:
+            self._record_words(turn, "unknown")
+        elif isinstance(error, Exception):
+            self.guard.attempt("record the crash", turn.task.fail, error)
+        else:
+            self.guard.attempt("record the task", turn.task.abandon)
+
+    def _close(self, call: Call) -> Turn:
+        self._record_steps(call)
+        turn: Turn = call.turn
+        call.turn = self.task_id = None
+        return turn
+
+    def _record_words(self, turn: Turn, outcome: Outcome) -> None:
+        if self.records:
+            exchange = (self.scope.memory, turn.messages, self.log.session.id, turn.task_type, outcome)
+            self.guard.attempt("record the turn", record_exchange, *exchange)
+
+    def _on_stop(self, call: Call, error: BaseException | None) -> None:
+        """Called on the event loop, with no way to await. A slow store or summariser goes on after the wait."""
+        if call.turn:
+            writer = threading.Thread(target=self._break_off, args=(call, error), name="hindsight-stop")
+            writer.start()
+            writer.join(_LONGEST_BLOCKING_SECONDS)
+
+
+def _ends_with(history: Sequence[Message], question: str) -> bool:
+    """Whether the question is in the history already, with at most tool calls after it."""
+    for message in reversed(history):
+        if message["role"] == "user":
+            return content_text(message["content"]) == question
+        if message["role"] == "assistant" and not message.get("tool_calls"):
+            break
+    return False

@@ -1,0 +1,210 @@
+"""HindsightMemory's history, limits, outages and arguments. The model is scripted."""
+
+import pytest
+from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.base.llms.types import ChatMessage, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
+from llama_index.core.chat_engine import SimpleChatEngine
+from openai.types.chat import ChatCompletionMessageToolCall
+
+from hindsight_core import AsyncMemory, Hindsight, InvalidInputError, StoreError
+from hindsight_core.text.sizes import estimate_tokens
+from hindsight_core.working import Session
+from hindsight_llamaindex import HindsightMemory
+from tests.llamaindex.scripted import Use
+from tests.support.runs import run
+
+
+def engine(llm, memory, **options):
+    return SimpleChatEngine.from_defaults(llm=llm, memory=HindsightMemory.from_defaults(memory, **options))
+
+
+def tool_message(text, id):
+    return ChatMessage(text, role="tool", additional_kwargs={"tool_call_id": id})
+
+
+def test_one_turn_is_recalled_in_another_conversation_and_the_first_goes_on(llm, location, embedder):
+    with Hindsight(location, embedder=embedder) as hindsight:
+        engine(llm, hindsight.scope("alice"), session_id="monday").chat("I am allergic to peanuts")
+    with Hindsight(location, embedder=embedder) as hindsight:
+        engine(llm, hindsight.scope("alice")).chat("Am I allergic to peanuts?")
+        assert "user: I am allergic to peanuts" in llm.last_prompt
+        engine(llm, hindsight.scope("bob"), session_id="monday").chat("Am I allergic to peanuts?")
+        assert llm.last_prompt == "Am I allergic to peanuts?"
+        engine(llm, hindsight.scope("alice"), session_id="monday").chat("Thanks")
+        assert [message.content for message in llm.prompts[-1]] == ["I am allergic to peanuts", "Noted.", "Thanks"]
+
+
+def test_what_the_history_shows_takes_no_place_in_recall(llm, memory):
+    memory.remember("An old blue parcel was lost at sea in a storm")
+    chatting = engine(llm, memory, top_k=2)
+    for number in range(4):
+        chatting.chat(f"blue parcel {number}")
+    assert "lost at sea" in llm.last_prompt
+    assert llm.last_prompt.count("blue parcel 2") == 1
+
+
+def test_a_long_chat_stays_within_its_limit_and_whole_in_the_log(llm, memory):
+    chat = HindsightMemory.from_defaults(memory, token_limit=1_500, strict=True)
+    chatting = SimpleChatEngine.from_defaults(llm=llm, memory=chat, system_prompt="Be kind. " * 100)
+    chatting.chat("Plan my trip to Lima")
+    for number in range(30):
+        chatting.chat(f"Day {number}: " + "walk along the coast and " * 10)
+        assert estimate_tokens(llm.last_prompt) <= 1_500
+        assert [message.role for message in llm.prompts[-1][:2]] == ["system", "user"]
+    assert "Plan my trip to Lima" in llm.last_prompt
+    assert len(llm.prompts[-1]) < len(chat.get_all()) == 62
+
+
+async def test_an_agents_system_prompt_and_tools_count_toward_the_limit(llm, memory):
+    def walk() -> str:
+        return "done"
+
+    walk.__doc__ = "Walks. " * 120
+    chat = HindsightMemory.from_defaults(memory, token_limit=1_500, recall_tokens=0, strict=True)
+    agent = FunctionAgent(llm=llm, tools=[walk], system_prompt="Be kind. " * 200)
+    for number in range(8):
+        await agent.run(f"Day {number}: " + "walk along the coast and " * 25, memory=chat)
+        assert estimate_tokens(llm.last_prompt + str(llm.tools_seen)) <= 1_500
+
+
+def test_history_that_is_handed_in_replaces_the_log_and_is_not_recorded(llm, chat, memory):
+    chatting = SimpleChatEngine.from_defaults(llm=llm, memory=chat)
+    chatting.chat("First")
+    chatting.chat("Second", chat_history=[ChatMessage("Given"), ChatMessage("Fine", role="assistant")])
+    assert [message.content for message in chat.get_all()] == ["Given", "Fine", "Second", "Noted."]
+    chatting.reset()
+    assert chat.get_all() == []
+    assert {episode.text for episode in memory.episodes()} == {"First", "Second", "Noted."}
+
+
+def test_messages_come_back_as_they_went_in(chat):
+    messages = [
+        ChatMessage(blocks=[TextBlock(text="Look"), ImageBlock(url="https://example.org/a.png")]),
+        ChatMessage(
+            role="assistant",
+            blocks=[
+                ThinkingBlock(content="Hmm", additional_information={"signature": "abc"}),
+                ToolCallBlock(tool_call_id="a", tool_name="zoom", tool_kwargs={"by": 2}),
+            ],
+            additional_kwargs={"cache": {"on": True}},
+        ),
+        tool_message("zoomed", "a"),
+        ChatMessage("A cat.", role="model"),
+    ]
+    chat.set(messages)
+    chat.get()[1].additional_kwargs["cache"]["on"] = False
+    assert chat.get() == chat.get_all() == messages
+
+
+def test_calls_that_a_provider_keeps_in_additional_kwargs_keep_their_results(chat, memory):
+    call = ChatCompletionMessageToolCall(id="a", type="function", function={"name": "zoom", "arguments": '{"by": 2}'})
+    asking = ChatMessage(role="assistant", additional_kwargs={"tool_calls": [call]})
+    chat.put_messages(
+        [ChatMessage("Look"), asking, tool_message("zoomed", "a"), ChatMessage("A cat", role="assistant")]
+    )
+    _, asked, result, _ = chat.get()
+    assert (asked.additional_kwargs["tool_calls"], asked.blocks) == ([call.model_dump()], [])
+    assert result == tool_message("zoomed", "a")
+    [task] = memory.episodes()
+    assert [(step.name, step.arguments) for step in memory.get(task.id).steps] == [("zoom", {"by": 2})]
+
+
+def test_a_log_written_through_the_core_can_be_read(chat, memory):
+    memory.session("chat-1").extend(run("Refund 7", ("refund", {"order": 7}, "done")))
+    assert chat.get()[1].blocks == [ToolCallBlock(tool_call_id="call", tool_name="refund", tool_kwargs={"order": 7})]
+
+
+def test_used_by_hand_it_recalls_for_the_input(chat, memory):
+    memory.remember("My parcel is blue")
+    assert "My parcel is blue" in chat.get(input="Is my parcel blue?")[-1].content
+    chat.put(ChatMessage("Is my parcel blue?"))
+    [message] = chat.get(input="Is my parcel blue?")
+    assert message.content.count("My parcel is blue") == 1
+
+
+async def test_a_request_without_words(llm, chat, memory):
+    picture = ChatMessage(blocks=[ImageBlock(url="https://example.org/a.png")])
+    await FunctionAgent(llm=llm).run(picture, memory=chat)
+    assert llm.prompts == [[picture]]
+    assert len(memory.episodes()) == 1
+
+
+async def test_sync_calls_work_inside_a_running_loop(llm, memory):
+    assert engine(llm, AsyncMemory(memory), strict=True).chat("Hello").response == "Noted."
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("streams", [False, True])
+def test_the_users_words_outlive_a_failure_of_the_model(llm, memory, streams):
+    llm.replies = [ConnectionError()]
+    chatting = engine(llm, memory)
+    with pytest.raises(ConnectionError):
+        list(chatting.stream_chat("I moved to Lima").response_gen) if streams else chatting.chat("I moved to Lima")
+    assert [episode.text for episode in memory.episodes()] == ["I moved to Lima"]
+
+
+def test_secrets_stay_out_of_long_term_memory(llm, memory):
+    engine(llm, memory).chat("My password=hunter2hunter2 fails")
+    assert "hunter2" in llm.last_prompt
+    assert "hunter2" not in str(memory.episodes())
+
+
+async def test_with_the_store_down_the_model_still_answers(llm, memory, hindsight, caplog):
+    def ping() -> str:
+        """Ping."""
+        return "pong"
+
+    chatting, strict = engine(llm, memory), engine(llm, memory, strict=True)
+    chat = HindsightMemory.from_defaults(memory)
+    chatting.chat("First")
+    hindsight.close()
+    chatting.chat("Second")
+    assert [message.content for message in llm.prompts[-1]] == ["First", "Noted.", "Second"]
+    assert "Hindsight could not" in caplog.text
+    llm.replies = [Use("ping"), "Done."]
+    assert str(await FunctionAgent(llm=llm, tools=[ping]).run("Ping", memory=chat)) == "Done."
+    with pytest.raises(StoreError):
+        strict.chat("Third")
+
+
+def test_messages_from_an_outage_are_saved_when_it_ends(llm, memory, monkeypatch):
+    def fail(*_):
+        raise StoreError("down")
+
+    chatting = engine(llm, memory, session_id="chat")
+    with monkeypatch.context() as outage:
+        outage.setattr(Session, "extend", fail)
+        chatting.chat("First")
+    chatting.chat("Second")
+    assert [m["content"] for m in memory.session("chat").messages()] == ["First", "Noted.", "Second", "Noted."]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ({"memory": None}, "Hindsight.scope"),
+        ({"memory": "memory.db"}, "Hindsight.scope"),
+        ({"session_id": 7}, "session_id must be a string"),
+        ({"sesion_id": "a"}, "Did you mean 'session_id'"),
+        ({"user_id": "bob"}, "belongs to 'alice'"),
+        ({"token_limit": 0}, "token_limit must be at least"),
+        ({"recall_tokens": -1}, "recall_tokens must be at least"),
+        ({"top_k": "5"}, "top_k must be a whole number"),
+        ({"llm": "gpt"}, "a LlamaIndex LLM"),
+        ({"judge": "yes"}, "function"),
+        ({"strict": 1}, "True or False"),
+        ({"chat_history": [{"role": "user"}]}, r"chat_history\[0\] must be a LlamaIndex ChatMessage"),
+    ],
+)
+def test_a_wrong_argument_names_what_was_expected(memory, arguments, advice):
+    with pytest.raises(InvalidInputError, match=advice):
+        HindsightMemory.from_defaults(**{"memory": memory} | arguments)
+
+
+def test_other_mistakes(hindsight, memory, chat):
+    with pytest.raises(InvalidInputError, match="user_id"):
+        HindsightMemory.from_defaults(hindsight)
+    with pytest.raises(InvalidInputError, match="from_defaults"):
+        HindsightMemory(memory=memory)
+    with pytest.raises(InvalidInputError, match="ChatMessage"):
+        chat.put("Hello")
