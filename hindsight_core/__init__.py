@@ -16,18 +16,19 @@ from hindsight_core.model.errors import (
     StoreError,
 )
 from hindsight_core.model.facts import Fact
-from hindsight_core.model.lessons import Lesson
+from hindsight_core.model.lessons import Consolidation, Lesson
 from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.hits import EpisodeHit
 from hindsight_core.recall.options import RecallOptions, Weights
 from hindsight_core.recall.result import Recall
 from hindsight_core.semantic.fact_options import FactOptions
 from hindsight_core.semantic.lesson_options import LessonOptions
-from hindsight_core.working import WorkingOptions
+from hindsight_core.working import Session, WorkingOptions
 
 __all__ = [
     "AsyncHindsight",
     "AsyncMemory",
+    "Consolidation",
     "EmbedderMismatchError",
     "Episode",
     "EpisodeHit",
@@ -45,6 +46,7 @@ __all__ = [
     "NotFoundError",
     "Recall",
     "RecallOptions",
+    "Session",
     "Step",
     "StoreError",
     "Task",

@@ -30,6 +30,7 @@ Examples:
 [退款] 查询订单1042并退款；成功；refund 返回 429；教训：加上 delay=2 再调用"""
 
 _TRANSCRIPT_CHARS = 12_000
+_LONG_NUMBER = re.compile(r"\d{4,}")
 _FENCE = re.compile(r"\A```\w*\s|```\Z")
 
 
@@ -41,7 +42,9 @@ def write_summary(llm: ChatModel, prompt: str, episode: Episode, answer: str | N
     except ModelError as error:
         _log.warning("%s The task keeps its derived summary.", error)
         return None
-    if not text:
+    if not text or any(number not in messages[1]["content"] for number in _LONG_NUMBER.findall(text)):
+        # Small models copy the prompt's examples.
+        _log.warning("The language model's summary was not of this run. The task keeps its derived summary.")
         return None
     return clip_words(text if text.startswith("[") else f"[{episode.task_type or 'task'}] {text}")
 

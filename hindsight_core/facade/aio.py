@@ -12,6 +12,7 @@ from hindsight_core.facade.memory import Memory
 from hindsight_core.facade.workers import Workers
 from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.working import Session
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -48,6 +49,26 @@ class AsyncTask(_Twin[Task]):
     fail = _delegate(Task.fail)
     abandon = _delegate(Task.abandon)
     pause = _delegate(Task.pause)
+
+
+class AsyncSession(_Twin[Session]):
+    @property
+    def id(self) -> str:
+        return self.sync.id
+
+    append = _delegate(Session.append)
+    extend = _delegate(Session.extend)
+    replace = _delegate(Session.replace)
+    clear = _delegate(Session.clear)
+    messages = _delegate(Session.messages)
+    view = _delegate(Session.view)
+    condense = _delegate(Session.condense)
+    look_up = _delegate(Session.look_up)
+    remember = _delegate(Session.remember)
+    condensations = _delegate(Session.condensations)
+    stats = _delegate(Session.stats)
+    export = _delegate(Session.export)
+    restore = _delegate(Session.restore)
 
 
 class _StartingTask:
@@ -98,6 +119,9 @@ class AsyncMemory(_Twin[Memory]):
     def agent_id(self) -> str:
         return self.sync.agent_id
 
+    def session(self, id: str, **options: Any) -> AsyncSession:
+        return AsyncSession(self.sync.session(id, **options), self._workers)
+
     task = _starter(Memory.task)
     resume_task = _starter(Memory.resume_task)
     record_run = _delegate(Memory.record_run)
@@ -107,6 +131,22 @@ class AsyncMemory(_Twin[Memory]):
     episodes = _delegate(Memory.episodes)
     recall = _delegate(Memory.recall)
     forget = _delegate(Memory.forget)
+    lessons = _delegate(Memory.lessons)
+    mark_shown = _delegate(Memory.mark_shown)
+    feedback = _delegate(Memory.feedback)
+    consolidate = _delegate(Memory.consolidate)
+    purge_archive = _delegate(Memory.purge_archive)
+    add_fact = _delegate(Memory.add_fact)
+    add_facts = _delegate(Memory.add_facts)
+    facts = _delegate(Memory.facts)
+    get_fact = _delegate(Memory.get_fact)
+    add_alias = _delegate(Memory.add_alias)
+    remove_alias = _delegate(Memory.remove_alias)
+    aliases = _delegate(Memory.aliases)
+    extraction_failures = _delegate(Memory.extraction_failures)
+    retry_extraction = _delegate(Memory.retry_extraction)
+    sessions = _delegate(Memory.sessions)
+    forget_session = _delegate(Memory.forget_session)
 
 
 class AsyncHindsight(_Twin[Hindsight]):
@@ -136,6 +176,8 @@ class AsyncHindsight(_Twin[Hindsight]):
 
     forget_user = _delegate(Hindsight.forget_user)
     catch_up = _delegate(Hindsight.catch_up)
+    consolidate = _delegate(Hindsight.consolidate)
+    purge_archive = _delegate(Hindsight.purge_archive)
     reembed = _delegate(Hindsight.reembed)
     close = _delegate(Hindsight.close)
 

@@ -137,7 +137,7 @@ class Hindsight(Upkeep):
             raise ModelError(
                 f"{left:,} memories are left. {engine.embedding.failure or ''} Call reembed again to go on."
             )
-        return done
+        return done + engine.facts.embed_pending()
 
     def close(self) -> None:
         self._engine.close()

@@ -73,7 +73,7 @@ class RecallingMemory(Scoped):
         result = Recall(
             episodes=hits,
             facts=engine.facts.find(self._scope, asked, options.top_k, as_of),
-            lessons=engine.lessons.find(self._scope, asked, tools, hits),
+            lessons=engine.lessons.find(self._scope, asked, tools, hits, options.max_tokens),
             max_tokens=options.max_tokens,
             degraded=degraded,
         )

@@ -1,27 +1,23 @@
 """The default embedder: a small English model that runs in process."""
 
-import logging
 import os
-import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hindsight_core.model.errors import ModelError
+import numpy as np
+
 from hindsight_core.model.search import Vector
+from hindsight_core.providers.hub import Folder, HubModel, check_folder
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
 
-_log = logging.getLogger("hindsight")
-
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = "onnx/model_quantized.onnx"
-_FILES = [_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
-_RETRY_SECONDS = 300
-
-_lock = threading.Lock()
-_loaded: dict[Path | None, "TextEmbedding"] = {}
+_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", _WEIGHTS]
+_TEXTS_PER_THREAD = 4
+_MOST_THREADS = 8
 
 
 class LocalEmbedder:
@@ -32,42 +28,21 @@ class LocalEmbedder:
     similarity_threshold = 0.4
     scripts = ("latin",)
 
-    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        self._folder = None if folder is None else Path(folder).expanduser()
-        self._failure: tuple[float, str] | None = None
+    def __init__(self, folder: Folder = None) -> None:
+        self._folder = check_folder(folder)
 
     def embed_documents(self, texts: list[str]) -> list[Vector]:
-        # One at a time: a quantised model's output shifts with the rest of its batch.
-        return list(self._model().embed(texts, batch_size=1))  # type: ignore[arg-type]
+        # One text to a run and a run to a core: a quantised model's output shifts with the rest of its batch.
+        threads = min(len(texts) // _TEXTS_PER_THREAD, os.cpu_count() or 1, _MOST_THREADS)
+        if threads < 2:
+            return [self.embed_query(text) for text in texts]
+        _MODEL.get(self._folder)
+        with ThreadPoolExecutor(threads, "hindsight-embedder") as pool:
+            return list(pool.map(self.embed_query, texts))
 
     def embed_query(self, text: str) -> Vector:
-        return self.embed_documents([text])[0]
-
-    def _model(self) -> "TextEmbedding":
-        with _lock:
-            if self._folder not in _loaded:
-                if self._failure and time.monotonic() < self._failure[0]:
-                    raise ModelError(self._failure[1])
-                try:
-                    _loaded[self._folder] = _load(self._folder or _fetch())
-                except Exception as error:
-                    message = (
-                        f"Cannot load {_REPOSITORY} ({type(error).__name__}). Check the connection to huggingface.co, "
-                        "or pass embedder=LocalEmbedder(folder) with a copy of the model."
-                    )
-                    self._failure = time.monotonic() + _RETRY_SECONDS, message
-                    raise ModelError(message) from error
-            return _loaded[self._folder]
-
-
-def _fetch() -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    cached = [try_to_load_from_cache(_REPOSITORY, name) for name in _FILES]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[-1])).parent
-    _log.warning("Downloading the embedding model %s (23 MB). This happens once.", _REPOSITORY)
-    return Path(snapshot_download(_REPOSITORY, allow_patterns=_FILES))
+        [vector] = _MODEL.get(self._folder).embed([text])
+        return np.asarray(vector, np.float32)
 
 
 def _load(folder: Path) -> "TextEmbedding":
@@ -76,7 +51,11 @@ def _load(folder: Path) -> "TextEmbedding":
 
     name = f"hindsight/{_REPOSITORY}"
     if not any(model["model"] == name for model in TextEmbedding.list_supported_models()):
-        TextEmbedding.add_custom_model(
-            name, PoolingType.MEAN, True, ModelSource(hf=_REPOSITORY), LocalEmbedder.dimension, _WEIGHTS
-        )
-    return TextEmbedding(name, specific_model_path=str(folder), cache_dir=str(folder))
+        source = ModelSource(hf=_REPOSITORY)
+        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, LocalEmbedder.dimension, _WEIGHTS)
+    if not folder.is_dir():
+        raise FileNotFoundError(folder)
+    return TextEmbedding(name, specific_model_path=str(folder), cache_dir=str(folder), threads=1)
+
+
+_MODEL = HubModel(_REPOSITORY, _FILES, 23, _load)

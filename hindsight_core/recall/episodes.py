@@ -1,11 +1,12 @@
 """Recall of episodes: find candidates, gate them on relevance, score them, and load the best."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from hindsight_core.episodic.entries import searched_text
 from hindsight_core.model.episodes import Episode
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import IS_TASK, Candidates, Floats
@@ -16,6 +17,7 @@ from hindsight_core.recall.hits import EpisodeHit, Explanation
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.recall.query import Query
 from hindsight_core.recall.relevance import shares_of, signals_of
+from hindsight_core.recall.reranking import RERANKED, SHARE, Reranker, rerank
 from hindsight_core.stores.tables.episodes import EpisodeTable
 from hindsight_core.text.terms import hash_label
 
@@ -45,7 +47,7 @@ class _Ranking:
     type_match: Mask
     options: RecallOptions
 
-    def best(self) -> list[int]:
+    def best(self, count: int) -> list[int]:
         """Like tasks take one place. A repeated note is an event of its own, but gets only a place left over."""
         weights, traits = self.options.resolved_weights, self.evidence.traits
         scores = weights.relevance * sum(self.shares.values()) + weights.recency * self.recency
@@ -59,7 +61,7 @@ class _Ranking:
             first = firsts.setdefault(int(traits["likeness"][row]), row)
             if self.keys[row] != self.keys[first] and not traits["flags"][row] & IS_TASK:
                 repeats.setdefault(self.keys[row], row)
-            if len(firsts) == self.options.top_k + _SPARE_HITS:
+            if len(firsts) == count:
                 break
         chosen = {*firsts.values(), *list(repeats.values())[: max(self.options.top_k - len(firsts), 0)]}
         return [row for row in order if row in chosen]
@@ -87,6 +89,8 @@ class EpisodeFinder:
     def find(self, scope: Scope, query: Query, options: RecallOptions) -> FoundEpisodes:
         found = self._search.find(scope, query, options)
         ranking = self._rank(scope, query, options, found) if any(len(layer.ids) for layer in found) else None
+        if ranking and options.reranker:
+            ranking = self._reranked(ranking, query, options.reranker)
         return FoundEpisodes(self._hits(ranking) if ranking else [], any(layer.has_pending for layer in found))
 
     def _rank(self, scope: Scope, query: Query, options: RecallOptions, found: list[Candidates]) -> _Ranking | None:
@@ -114,8 +118,20 @@ class EpisodeFinder:
             options=options,
         )
 
+    def _reranked(self, ranking: _Ranking, query: Query, reranker: Reranker) -> _Ranking:
+        rows = ranking.best(max(RERANKED, ranking.options.top_k + _SPARE_HITS))
+        episodes = self._load([ranking.keys[row] for row in rows])
+        rows = [row for row in rows if ranking.keys[row] in episodes]
+        texts = [searched_text(episodes[ranking.keys[row]]) for row in rows]
+        if len(rows) < 2 or (scores := rerank(reranker, query.text, texts)) is None:
+            return ranking
+        opinion = np.zeros(len(ranking.keys))
+        opinion[rows] = SHARE * scores
+        shares = {name: share * (1 - SHARE) for name, share in ranking.shares.items()}
+        return replace(ranking, shares=shares | {"reranker": opinion})
+
     def _hits(self, ranking: _Ranking) -> list[EpisodeHit]:
-        rows = ranking.best()
+        rows = ranking.best(ranking.options.top_k + _SPARE_HITS)
         episodes = self._load([ranking.keys[row] for row in rows])
         hits = []
         for row in rows:

@@ -11,6 +11,7 @@ from hindsight_core.recall.query import Query
 # Shares of the way from an embedder's floor to its threshold.
 _RELATED = 0.72
 _FEW_ENTRIES, _MANY_ENTRIES = 10, 300
+_SHARE_OF_BEST = 0.55
 _MOST_WORDS = 0.6
 _SOME_WORDS = 0.1
 _HALF_THE_CHARACTERS = 0.5
@@ -43,7 +44,10 @@ def on_topic(evidence: Evidence, query: Query, threshold: float | None) -> Mask:
 def in_support(evidence: Evidence, query: Query, threshold: float | None, conversation: Floats) -> Mask:
     """Once the topic is known to be in memory: notes and turns that are near it. A task must stand on its own."""
     has_cosine = ~np.isnan(evidence.cosines)
-    near = np.where(has_cosine, closeness(evidence, query) >= _RELATED, evidence.keywords >= _WEAKEST_KEYWORDS)
+    close = closeness(evidence, query)
+    near = np.where(
+        has_cosine, close >= max(_RELATED, _SHARE_OF_BEST * close.max()), evidence.keywords >= _WEAKEST_KEYWORDS
+    )
     near |= (evidence.traits["place"] != 0) & ((conversation >= _WEAKEST_CONVERSATION) | evidence.soon_after_period)
     supports: Mask = near & ~_is_task(evidence)
     return supports if threshold is None else supports & ~has_cosine

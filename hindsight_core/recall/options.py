@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from hindsight_core.model.checks import MAX_TOP_K, check_choice, check_count, check_flag, check_number, wrong_type
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.recall.reranking import Reranker
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +36,16 @@ class RecallOptions:
     threshold: float | None = None
     """The cosine that counts as on topic. None uses the embedder's calibration."""
     strict_type: bool = True
+    reranker: Reranker | None = None
+    """Such as `hindsight_core.providers.LocalReranker()`. It is slower and ranks better."""
 
     def __post_init__(self) -> None:
         check_count("top_k", self.top_k, 1, MAX_TOP_K)
         check_count("max_tokens", self.max_tokens, 0)
         check_number("half_life_days", self.half_life_days, 0.001)
         check_flag("strict_type", self.strict_type)
+        if self.reranker is not None and not callable(self.reranker):
+            raise wrong_type("reranker", "a function from a query and texts to their scores", self.reranker)
         if self.threshold is not None:
             check_number("threshold", self.threshold, 0, 1)
         if isinstance(self.weights, str):

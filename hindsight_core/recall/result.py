@@ -32,9 +32,8 @@ class Recall:
 
     def to_blocks(self, max_tokens: int | None = None) -> dict[str, str]:
         """The same blocks by name, for a prompt of your own. An empty one is ""."""
-        return render(
-            self._blocks(), self.max_tokens if max_tokens is None else check_count("max_tokens", max_tokens, 0)
-        )
+        budget = self.max_tokens if max_tokens is None else check_count("max_tokens", max_tokens, 0)
+        return render(self._blocks(budget), budget)
 
     def within_budget(self) -> "Recall":
         """Without the lessons that the prompt has no room for."""
@@ -42,5 +41,11 @@ class Recall:
             return self
         return replace(self, lessons=self.lessons[: len(fit(self._blocks(), self.max_tokens)["lessons"])])
 
-    def _blocks(self) -> list[Block]:
-        return [lesson_block(self.lessons), fact_block(self.facts), episode_block(self.episodes, self.lessons)]
+    def _blocks(self, max_tokens: int | None = None) -> list[Block]:
+        # A lesson that keeps recurring is also a fact, which need not be said twice.
+        told = {lesson.id for lesson in self.lessons}
+        return [
+            lesson_block(self.lessons, self.max_tokens if max_tokens is None else max_tokens),
+            fact_block([fact for fact in self.facts if not (fact.sources and told.issuperset(fact.sources))]),
+            episode_block(self.episodes, self.lessons),
+        ]

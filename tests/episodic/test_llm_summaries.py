@@ -36,6 +36,10 @@ def test_a_long_answer_is_cut_to_size(location, embedder):
     assert len(record(location, embedder, llm=lambda messages: "word " * 500).split()) <= 60
 
 
-@pytest.mark.parametrize("llm", [lambda messages: 1 / 0, lambda messages: "", lambda messages: None])
+def copy_the_example(messages):
+    return messages[0]["content"].splitlines()[-2]
+
+
+@pytest.mark.parametrize("llm", [lambda messages: 1 / 0, lambda messages: "", lambda messages: None, copy_the_example])
 def test_a_failing_model_leaves_the_derived_summary(location, embedder, llm):
     assert record(location, embedder, llm=llm).startswith("[refund] Refund order 7 → refund; outcome unknown")

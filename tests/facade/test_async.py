@@ -2,8 +2,11 @@ import asyncio
 
 import pytest
 
-from hindsight_core import AsyncHindsight, AsyncMemory, Hindsight, HindsightError, Memory, Task
-from hindsight_core.facade.aio import AsyncTask
+from hindsight_core import AsyncHindsight, AsyncMemory, Hindsight, HindsightError, Memory, Session, Task
+from hindsight_core.facade.aio import AsyncSession, AsyncTask
+
+# One takes a blocking model; the other holds no state and does no I/O of its own.
+SYNC_ONLY = {"call", "context_window"}
 
 
 async def test_the_async_facade_records_and_recalls(location, embedder):
@@ -25,6 +28,8 @@ async def test_sync_calls_work_inside_a_running_loop(memory):
     assert memory.recall("note").episodes
 
 
-@pytest.mark.parametrize(("sync", "twin"), [(Hindsight, AsyncHindsight), (Memory, AsyncMemory), (Task, AsyncTask)])
+@pytest.mark.parametrize(
+    ("sync", "twin"), [(Hindsight, AsyncHindsight), (Memory, AsyncMemory), (Task, AsyncTask), (Session, AsyncSession)]
+)
 def test_every_method_has_its_twin(sync, twin):
-    assert {name for name in dir(sync) if not name.startswith("_")} <= set(dir(twin))
+    assert {name for name in dir(sync) if not name.startswith("_")} - SYNC_ONLY <= set(dir(twin))

@@ -1,7 +1,8 @@
 import subprocess
 import sys
 
-HEAVY = "langchain langchain_core langgraph llama_index fastembed onnxruntime huggingface_hub psycopg redis neo4j openai mcp pandas"
+HEAVY = "langchain langchain_core langgraph llama_index fastembed onnxruntime huggingface_hub "
+HEAVY += "psycopg redis neo4j openai mcp pandas"
 
 
 def test_opening_a_store_loads_no_framework_driver_or_model(tmp_path):

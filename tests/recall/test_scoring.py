@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from hindsight_core import Weights
+from hindsight_core import Hindsight, RecallOptions, Weights
 from tests.support.runs import run
 
 NOW = datetime(2026, 3, 18, tzinfo=UTC)
@@ -64,3 +64,15 @@ def test_times_do_not_depend_on_the_local_zone(memory, monkeypatch, request, zon
         ("aware", "2026-01-01T01:00:00+00:00"),
     ]
     assert memory.recall("note", now=datetime(2025, 1, 1)).to_prompt().count("2026-01-01") == 2
+
+
+def test_a_reranker_reorders_and_may_fail(memory, location, embedder, caplog):
+    memory.remember("parking permit for the van", id="van", at=NOW)
+    memory.remember("parking permit for the red car", id="car", at=NOW)
+
+    def best(reranker):
+        with Hindsight(location, embedder=embedder, recall=RecallOptions(reranker=reranker)) as other:
+            return ids(other.scope("alice", "support").recall("parking permit"))[0]
+
+    assert best(lambda query, texts: ["car" in text for text in texts]) == "car"
+    assert best(lambda query, texts: 1 / 0) == "van" and "reranker failed" in caplog.text

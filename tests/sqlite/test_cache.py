@@ -48,7 +48,7 @@ def test_the_cache_is_bounded_however_many_users_there_are(tmp_path, embedder, m
         assert len(hindsight._engine.store.index._caches) < 15
 
 
-@pytest.mark.parametrize("dimension", [100, 384])
+@pytest.mark.parametrize("dimension", [380, 768])
 @pytest.mark.parametrize("filtered", [False, True])
 def test_the_shortlist_holds_the_nearest_vectors(dimension, filtered):
     random = np.random.default_rng(0)

@@ -76,7 +76,8 @@ class Vectors:
         return bool(self.missing and (among & ~self._present[: self._size]).any())
 
     def cosines(self, query: Vector, rows: Rows) -> Floats:
-        cosines: Floats = self._values.take(rows, axis=0).astype(np.float32) @ (query / _SCALE)
+        # Not a matrix product: waking BLAS's threads for so little can take ten times as long on a busy machine.
+        cosines: Floats = np.einsum("ij,j->i", self._values.take(rows, axis=0), query / _SCALE)
         if self.missing:
             cosines[~self._present[rows]] = np.nan
         return cosines
