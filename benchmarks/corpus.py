@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
-from hindsight_core import Memory
+from hindsight_core import LocalEmbedder, Memory
 
 DIMENSION = 384
 _TOPICS = 1_000
@@ -69,6 +70,16 @@ def make_corpus(size: int, queries: int = 200, seed: int = 0) -> Corpus:
         " ".join([*random.choice(texts[row].split(), 4), *random.choice(texts[row - 1].split(), 4)]) for row in targets
     ]
     return Corpus(texts, vectors, asked, _near(vectors[targets], 0.8, random))
+
+
+def real_corpus(path: Path, size: int, queries: int = 200) -> Corpus:
+    """A file's lines with the default embedder's vectors, which are kept beside it. Its last lines are the queries."""
+    lines = list(dict.fromkeys(filter(None, map(str.strip, path.read_text("utf-8").splitlines()))))[: size + queries]
+    kept = path.with_suffix(f".{len(lines)}.npy")
+    if not kept.exists():
+        np.save(kept, np.array(LocalEmbedder().embed_documents(lines), np.float32))
+    vectors = np.load(kept)
+    return Corpus(lines[:-queries], vectors[:-queries], lines[-queries:], vectors[-queries:])
 
 
 def _near(vectors: np.ndarray, noise: float, random: np.random.Generator) -> np.ndarray:
