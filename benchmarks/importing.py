@@ -1,0 +1,87 @@
+"""Time and peak memory of `hindsight-memory import`, for some data and for ten times as much.
+
+The default embedder is used. Start-up, measured with a file of one record, is taken off each time.
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.mcp_load import bare_environment
+
+WORDS = [f"{a}{b}{c}" for a in ("ba", "ko", "mi", "tu", "ze") for b in ("ran", "lis", "dom", "vek") for c in "aeiouy"]
+
+
+def sentence(number: int, words: int = 12) -> str:
+    return " ".join(random.Random(number).choices(WORDS, k=words))
+
+
+def run(number: int) -> dict[str, object]:
+    function = {"name": f"tool_{number % 7}", "arguments": json.dumps({"order": number})}
+    messages = [
+        {"role": "user", "content": sentence(number)},
+        {"role": "assistant", "content": None, "tool_calls": [{"id": "a", "function": function}]},
+        {"role": "tool", "tool_call_id": "a", "content": sentence(number, 1_000) if number % 5 else "Error: busy"},
+    ]
+    return {"messages": messages, "status": "success", "at": 1_700_000_000 + number * 600}
+
+
+def write_runs(path: Path, count: int) -> None:
+    """As one JSON array on one line, the hardest form to stream."""
+    with path.open("w") as file:
+        file.writelines(("," if number else "[") + json.dumps(run(number)) for number in range(count))
+        file.write("]")
+
+
+def write_notes(path: Path, count: int) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([["text"], *([sentence(number)] for number in range(count))])
+
+
+def write_facts(path: Path, count: int) -> None:
+    rows = ([f"thing {number // 4}", WORDS[number % 9], sentence(number, 2)] for number in range(count))
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([["subject", "relation", "object"], *rows])
+
+
+def measure(write: Callable[[Path, int], None], count: int) -> tuple[float, float, float]:
+    """Seconds, the process's peak megabytes, and the file's megabytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(path := Path(folder, "input"), count)
+        line = [sys.executable, "-m", "hindsight_core.cli", "import", "--db", "memory.db", "input"]
+        start = time.perf_counter()
+        process = subprocess.Popen(line, cwd=folder, env=bare_environment(), stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError("The import failed.")
+        peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return time.perf_counter() - start, peak, path.stat().st_size / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=300, help="the smaller size")
+    parser.add_argument("--notes", type=int, default=1_000, help="the smaller size")
+    parser.add_argument("--facts", type=int, default=1_000, help="the smaller size")
+    counts = vars(parser.parse_args())
+    print(f"{'data':<7}{'records':>9}{'file MB':>9}{'seconds':>9}{'ratio':>7}{'peak MB':>9}")
+    for name, write in {"runs": write_runs, "notes": write_notes, "facts": write_facts}.items():
+        start_up = min(measure(write, 1)[0] for _ in range(2))
+        base = None
+        for count in (counts[name], 10 * counts[name]):
+            seconds, peak, size = measure(write, count)
+            seconds -= start_up
+            base = base or seconds
+            print(f"{name:<7}{count:>9,}{size:>9.1f}{seconds:>9.1f}{seconds / base:>7.1f}{peak:>9.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

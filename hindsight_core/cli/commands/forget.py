@@ -1,0 +1,96 @@
+"""`hindsight-memory forget`."""
+
+import sys
+from typing import Any
+
+import click
+
+from hindsight_core.cli.filters import episode_filters
+from hindsight_core.cli.output import counted, print_json, say, warn, whose
+from hindsight_core.cli.prompts import confirm_erasure
+from hindsight_core.cli.target import Target, in_scope, json_option, yes_option
+from hindsight_core.model.errors import NotFoundError
+from hindsight_core.transfer.sections import scopes_of
+
+
+@click.command("forget")
+@click.argument("ids", nargs=-1)
+@episode_filters
+@click.option("--older-than", "older_than_days", type=click.FloatRange(0), metavar="DAYS", help="Only what is older.")
+@click.option("--all", "everything", is_flag=True, help="All of this user's memory with this agent.")
+@click.option("--whole-user", is_flag=True, help="All that any agent holds on --user.")
+@click.option("--dry-run", is_flag=True, help="Count what the filters or --all would erase.")
+@yes_option
+@json_option
+@in_scope
+def command(
+    target: Target,
+    ids: list[str],
+    everything: bool,
+    whole_user: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    **filters: Any,
+) -> None:
+    """Erase memories for good, with all that was derived from them.
+
+    Name them by id, or choose them with filters, --all or --whole-user, which ask first.
+    """
+    is_filtered = any(value is not None for value in filters.values())
+    if [bool(ids), is_filtered, everything, whole_user].count(True) != 1:
+        raise click.UsageError("Pass one of: ids, filters such as --before, --all, or --whole-user.")
+    if dry_run and (ids or whole_user):
+        raise click.UsageError("--dry-run is for filters and --all. Use show or stats to look first.")
+    if whole_user:
+        _forget_user(target, yes, as_json)
+    elif ids:
+        _forget_ids(target, list(dict.fromkeys(ids)), as_json)
+    else:
+        _forget_where(target, filters | {"everything": everything}, dry_run, yes, as_json)
+
+
+def _forget_ids(target: Target, ids: list[str], as_json: bool) -> None:
+    missing = []
+    with target.memory() as memory:
+        for id in ids:
+            try:
+                memory.forget(id)
+            except NotFoundError:
+                missing.append(id)
+                warn(f"Nothing has the id {id!r} for {whose(target.scope)}. Check it, --user and --agent.")
+    _report(len(ids) - len(missing), as_json, not_found=missing)
+    if missing:
+        sys.exit(1)
+
+
+def _forget_where(target: Target, filters: dict[str, Any], dry_run: bool, yes: bool, as_json: bool) -> None:
+    with target.memory() as memory:
+        count = memory.forget_where(**filters, dry_run=True)
+        if count and not dry_run:
+            confirm_erasure(f"{counted(count, 'memory', 'memories')} of {whose(target.scope)}", yes)
+            count = memory.forget_where(**filters)
+    _report(count, as_json, dry_run=dry_run)
+
+
+def _forget_user(target: Target, yes: bool, as_json: bool) -> None:
+    if target.user is None or target.agent or target.shared:
+        raise click.UsageError("--whole-user needs --user, and neither --agent nor --shared.")
+    with target.open() as hindsight:
+        scopes = len(scopes_of(hindsight._engine, target.user))
+        if not scopes:
+            raise NotFoundError(f"Nothing is stored on {target.user!r}. `hindsight-memory stats` lists the users.")
+        what = f"all that is stored on {target.user!r}, in {counted(scopes, 'scope')}"
+        confirm_erasure(f"{what},", yes)
+        hindsight.forget_user(target.user)
+    if as_json:
+        print_json({"user_id": target.user, "scopes": scopes})
+    else:
+        say(f"Erased {what}.")
+
+
+def _report(count: int, as_json: bool, **more: object) -> None:
+    if as_json:
+        print_json({"erased": count, **more})
+    else:
+        say(f"{'Would erase' if more.get('dry_run') else 'Erased'} {counted(count, 'memory', 'memories')}.")

@@ -1,0 +1,84 @@
+"""`hindsight-memory recall`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from hindsight_core.cli import views
+from hindsight_core.cli.filters import Time
+from hindsight_core.cli.output import (
+    cell,
+    excerpt,
+    lines,
+    number_column,
+    print_json,
+    print_tables,
+    say,
+    table,
+    warn,
+    whose,
+)
+from hindsight_core.cli.target import Target, in_scope, json_option
+from hindsight_core.model.checks import MAX_TOP_K
+from hindsight_core.recall.result import Recall
+
+_EXCERPT_CHARS = 400
+
+
+@click.command("recall")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--top-k", "-k", type=click.IntRange(1, MAX_TOP_K), help="The most episodes, and the most facts.")
+@click.option("--type", "task_type", metavar="TYPE", help="Leave out episodes of other task types.")
+@click.option("--tool", "tools", metavar="NAME", multiple=True, help="Recall this tool's lessons. Can be repeated.")
+@click.option("--as-of", type=Time(), help="The facts that held at this time.")
+@click.option("--prompt", is_flag=True, help="Print what a model would be given.")
+@json_option
+@in_scope
+def command(target: Target, query: list[str], tools: list[str], prompt: bool, as_json: bool, **options: Any) -> None:
+    """Search the memory, and explain each score."""
+    with target.memory() as memory:
+        found = memory.recall(" ".join(query), tools=tools or None, **options)
+    if found.degraded:
+        warn(found.degraded)
+    if as_json:
+        print_json(_as_data(found))
+    elif not found:
+        warn(f"Nothing relevant in the memory of {whose(target.scope)}.")
+    elif prompt:
+        say(found.to_prompt())
+    else:
+        _print(found)
+
+
+def _as_data(found: Recall) -> dict[str, Any]:
+    return {
+        "episodes": [
+            views.as_data(hit.episode, "steps")
+            | {"score": hit.score, "count": hit.count, "explanation": asdict(hit.explanation)}
+            for hit in found.episodes
+        ],
+        "facts": [views.as_data(fact, "scope") for fact in found.facts],
+        "lessons": [views.as_data(lesson) for lesson in found.lessons],
+        "degraded": found.degraded,
+        "prompt": found.to_prompt(),
+    }
+
+
+def _print(found: Recall) -> None:
+    lessons, facts, episodes = (
+        table(number_column("Score"), name, spaced=True) for name in ("Lessons", "Facts", "Episodes")
+    )
+    for lesson in found.lessons:
+        about = cell(f"{lesson.id}  ", "bold") + views.lesson_details(lesson)
+        lessons.add_row(f"{lesson.score:.3f}", lines(about, cell(lesson.text)))
+    for fact in found.facts:
+        facts.add_row(
+            f"{fact.score:.3f}", lines(cell(f"{fact.id}  ", "bold") + views.fact_details(fact), views.fact_words(fact))
+        )
+    for hit in found.episodes:
+        about = cell(f"{hit.id}  ", "bold") + views.episode_details(hit.episode)
+        words = excerpt(views.episode_words(hit.episode), _EXCERPT_CHARS)
+        alike = cell(f" (and {hit.count - 1:,} like it)" if hit.count > 1 else "", "dim")
+        episodes.add_row(f"{hit.score:.3f}", lines(about, words + alike, cell(str(hit.explanation), "dim")))
+    print_tables(lessons, facts, episodes)

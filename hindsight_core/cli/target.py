@@ -1,0 +1,103 @@
+"""The options that say which store, and whose memory in it, a command works on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hindsight_core.cli.variables import variable
+from hindsight_core.facade.hindsight import Hindsight
+from hindsight_core.facade.memory import Memory
+from hindsight_core.model.checks import check_name, check_optional_name
+from hindsight_core.model.errors import StoreError
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.settings import arguments_from_env
+
+Command = Callable[..., None]
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_STORE_OPTIONS = [
+    click.option("--db", metavar="PATH|URL", help="A SQLite file or a postgresql:// URL. Default: from the settings."),
+    click.option("--config", type=_FILE, help="A TOML file of settings."),
+    click.option("--env-file", type=_FILE, is_eager=True, help="A file of variables. Default: .env, if it is there."),
+]
+_SCOPE_OPTIONS = [
+    click.option("--user", metavar="ID", help="Whose memory."),
+    click.option("--agent", metavar="ID", help="With which agent."),
+    click.option(
+        "--shared", type=click.Choice(["agents", "everyone"]), help="What all of the user's agents share, or everyone."
+    ),
+]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Erase without asking.")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    db: str | None = field(default=None, repr=False)
+    config: Path | None = None
+    env_file: Path | None = None
+    user: str | None = None
+    agent: str | None = None
+    shared: str | None = None
+
+    def __post_init__(self) -> None:
+        check_optional_name("--user", self.user)
+        check_optional_name("--agent", self.agent)
+        if self.shared and (self.agent or (self.user and self.shared == "everyone")):
+            raise click.UsageError(f"Leave out {'--agent' if self.agent else '--user'} with --shared {self.shared}.")
+
+    @property
+    def scope(self) -> Scope:
+        user = EVERY if self.shared == "everyone" else self.user or self._default("HINDSIGHT_USER")
+        return Scope(user, EVERY if self.shared else self.agent or self._default("HINDSIGHT_AGENT"))
+
+    @property
+    def named(self) -> tuple[str | None, str | None]:
+        """The user and the agent that the command line itself names."""
+        return self.scope if self.shared else (self.user, self.agent)
+
+    def open(self, *, create: bool = False) -> Hindsight:
+        arguments = arguments_from_env(self.env_file, self.config, {"location": self.db})
+        if not create and (path := missing_file(arguments["location"])):
+            raise StoreError(f"There is no store at {path}. Check --db, or make one with `hindsight-memory import`.")
+        return Hindsight(**arguments)
+
+    @contextmanager
+    def memory(self) -> Iterator[Memory]:
+        with self.open() as hindsight:
+            yield Memory(hindsight._engine, self.scope)
+
+    def _default(self, name: str) -> str:
+        return check_name(name, variable(name, self.env_file) or "default")
+
+
+def missing_file(location: object) -> Path | None:
+    """A mistyped path must not become a new, empty store."""
+    path = Path(str(location)).expanduser().absolute()
+    return None if "://" in str(location) or path.exists() else path
+
+
+def in_store(command: Command) -> Command:
+    """Gives the command a `Target` as its first argument."""
+    return _with_target(command, _STORE_OPTIONS)
+
+
+def in_scope(command: Command) -> Command:
+    return _with_target(command, _SCOPE_OPTIONS + _STORE_OPTIONS)
+
+
+def _with_target(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(Target(**{f.name: given.pop(f.name) for f in fields(Target) if f.name in given}), **given)
+
+    decorated: Command = run
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated

@@ -1,0 +1,44 @@
+"""How each kind of record looks, in a table and as JSON."""
+
+from dataclasses import fields
+from typing import Any
+
+from rich.text import Text
+
+from hindsight_core.cli.output import cell, counted, details, when
+from hindsight_core.model.episodes import Episode
+from hindsight_core.model.facts import Fact
+from hindsight_core.model.lessons import Lesson
+
+
+def as_data(record: Any, *left_out: str) -> dict[str, Any]:
+    """A dataclass's fields, for JSON."""
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.name not in left_out}
+
+
+def episode_words(episode: Episode) -> str:
+    return f"{episode.speaker}: {episode.text}" if episode.speaker else episode.text
+
+
+def episode_details(episode: Episode) -> Text:
+    return details(
+        when(episode.at), episode.kind, episode.task_type, episode.status, episode.archived_into and "archived"
+    )
+
+
+def fact_words(fact: Fact) -> Text:
+    return Text(" ").join([cell(fact.subject), cell(fact.relation, "italic cyan"), cell(fact.object)])
+
+
+def fact_details(fact: Fact) -> Text:
+    return details(
+        f"confidence {fact.confidence:.2f}",
+        fact.valid_from and f"from {fact.valid_from.date()}",
+        fact.valid_to and f"until {fact.valid_to.date()}",
+    )
+
+
+def lesson_details(lesson: Lesson) -> Text:
+    return details(
+        f"confidence {lesson.confidence:.2f}", counted(lesson.count, "error"), f"last {lesson.last_at.date()}"
+    )

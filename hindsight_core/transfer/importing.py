@@ -1,0 +1,146 @@
+"""Imports one file, in batches, leaving out only the records that are wrong."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from datetime import tzinfo
+from typing import Any
+
+from hindsight_core.facade.engine import Engine
+from hindsight_core.model.checks import check_choice, check_count, wrong_type
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.scope import Scope
+from hindsight_core.transfer.arguments import Interpreter, Write
+from hindsight_core.transfer.dates import DateOrder, Dates
+from hindsight_core.transfer.destination import Destination
+from hindsight_core.transfer.fields import TIME_FIELDS, split
+from hindsight_core.transfer.reading import read_records
+from hindsight_core.transfer.records import Problem, Record
+from hindsight_core.transfer.sections import TAG, VERSION, sections_of
+from hindsight_core.transfer.source import Source
+from hindsight_core.transfer.writers import writers_of
+
+_BATCH_BYTES = 2_000_000
+
+
+class Importer:
+    """Counts what it stores in `imported`, and tells `on_problem` of each bad record.
+
+    An error that it raises is the whole file's, or the store's.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        source: Source,
+        destination: Destination,
+        imported: Counter[str],
+        on_problem: Callable[[Problem], object],
+    ) -> None:
+        self._imported = imported
+        self._source = source
+        self._destination = destination
+        self._on_problem = on_problem
+        self._writers = writers_of(engine)
+        self._sections = list(sections_of(engine))
+        self._waiting: dict[Scope, list[Record]] = {}
+        self._waiting_kind = ""
+        self._waiting_count = 0
+        self._exported: int | None = None
+        """How many records have been met since the first line of an export."""
+
+    def run(self, date_order: DateOrder | None, zone: tzinfo, on_progress: Callable[[int], object]) -> list[str]:
+        """Returns the names of fields that were not kept. `on_progress` hears how many bytes have been read."""
+        interpreter = Interpreter(Dates(date_order, zone, self._every_date))
+        position = written_at = line = 0
+
+        def advance(to: int) -> None:
+            nonlocal position
+            on_progress(position := to)
+
+        for item in read_records(self._source, advance):
+            line = item.line
+            if isinstance(item, Problem):
+                self._on_problem(item)
+            elif item.value.get(TAG) == "export":
+                self._begin_export(item)
+            else:
+                self._take(item, interpreter)
+            if position - written_at > _BATCH_BYTES:
+                self._flush()
+                written_at = position
+        self._flush()
+        self._expect_no_export(line)
+        return list(interpreter.unused)
+
+    def _take(self, record: Record, interpreter: Interpreter) -> None:
+        try:
+            if record.value.get(TAG) == "end":
+                self._end_export(record.value)
+                return
+            write = self._read_exported(record.value) if TAG in record.value else interpreter.read(record.value)
+            scope = self._destination.scope(write.user_id, write.agent_id)
+        except InvalidInputError as error:
+            self._on_problem(Problem(record.line, str(error)))
+            return
+        if write.kind != self._waiting_kind:
+            self._flush()
+        self._waiting_kind = write.kind
+        self._waiting.setdefault(scope, []).append(Record(record.line, write.arguments))
+        self._waiting_count += 1
+        if self._waiting_count >= self._writers[write.kind].batch:
+            self._flush()
+
+    def _read_exported(self, record: Mapping[str, Any]) -> Write:
+        if self._exported is not None:
+            self._exported += 1
+        kind = check_choice(TAG, record[TAG], self._sections)
+        if not isinstance(record.get("data"), dict):
+            raise wrong_type("data", "a JSON object", record.get("data"))
+        return Write(kind, record.get("user_id"), record.get("agent_id"), record["data"])
+
+    def _begin_export(self, header: Record) -> None:
+        self._expect_no_export(header.line)
+        version = check_count("The export's version", header.value.get("version"))
+        if version > VERSION:
+            raise InvalidInputError(
+                f"This export has format version {version}, and this Hindsight reads up to {VERSION}. "
+                "Upgrade hindsight-memory."
+            )
+        self._exported = 0
+
+    def _end_export(self, footer: Mapping[str, Any]) -> None:
+        met, self._exported = self._exported, None
+        if met is not None and met < (written := check_count("records", footer.get("records"), 0)):
+            raise InvalidInputError(f"The export had {written:,} records, and {met:,} were read. Export it again.")
+
+    def _expect_no_export(self, line: int) -> None:
+        if self._exported is not None:
+            self._on_problem(Problem(line, "The export stops here without its last line. Export or copy it again."))
+
+    def _flush(self) -> None:
+        waiting, self._waiting, self._waiting_count = self._waiting, {}, 0
+        for scope, records in waiting.items():
+            self._write(scope, records)
+
+    def _write(self, scope: Scope, records: list[Record]) -> None:
+        try:
+            self._writers[self._waiting_kind].write(scope, [record.value for record in records])
+        except InvalidInputError as error:
+            if len(records) == 1:
+                self._on_problem(Problem(records[0].line, _without_position(str(error))))
+            else:
+                self._write(scope, records[: len(records) // 2])
+                self._write(scope, records[len(records) // 2 :])
+        else:
+            self._imported[self._waiting_kind] += len(records)
+
+    def _every_date(self) -> Iterator[object]:
+        for item in read_records(self._source):
+            if isinstance(item, Record) and (parts := split(item.value)):
+                yield from (parts[1].get(name) for name in TIME_FIELDS)
+
+
+def _without_position(message: str) -> str:
+    """A place in the batch means nothing to someone who has the line's number."""
+    opening, separator, rest = message.partition("[0]: ")
+    return rest if separator and opening.isidentifier() else message

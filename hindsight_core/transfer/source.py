@@ -1,0 +1,132 @@
+"""A file as text, however it was encoded."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TextIO
+
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.transfer.records import MAX_RECORD_CHARS
+
+_CHUNK = 1 << 16
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip file or a workbook. Unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
+    b"SQLite format 3": "a database. Write it out with `hindsight-memory export --db FILE`, and import that",
+    b"%PDF-": "a PDF. Import JSON, JSON Lines or CSV",
+}
+_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
+
+# A noncharacter stands in for bytes that cannot be decoded, so that only their record is lost.
+_UNDECODABLE = "\ufdd1"
+codecs.register_error("hindsight.mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+
+
+class Source:
+    """Can be read more than once. `on_progress` hears how many of the file's bytes have been read."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.notice: str | None = None
+        """What was assumed, if the file did not say."""
+        with self._bytes() as stream:
+            head = stream.read(_CHUNK)
+            for start, what in _NOT_TEXT.items():
+                if head.startswith(start):
+                    raise InvalidInputError(f"This is {what}.")
+            marked = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+            self.encoding = marked or _checked(encoding) or _wide(head) or self._narrow(head, stream)
+
+    @contextmanager
+    def open(self, on_progress: Callable[[int], object] | None = None) -> Iterator[TextIO]:
+        """Every kind of line end reads as a newline."""
+        with self._bytes(on_progress) as stream:
+            yield io.TextIOWrapper(stream, self.encoding, "hindsight.mark")
+
+    def undecodable(self, text: str) -> str | None:
+        """The reason to refuse a record whose bytes were damaged."""
+        if _UNDECODABLE in text:
+            return f"It has bytes that are not {self.encoding}. Mend them, or name the file's encoding with --encoding."
+        return None
+
+    @contextmanager
+    def _bytes(self, on_progress: Callable[[int], object] | None = None) -> Iterator[IO[bytes]]:
+        try:
+            with io.BufferedReader(_WatchedFile(self.path, on_progress), _CHUNK) as file:
+                yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file  # type: ignore[misc]
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InvalidInputError("The gzip file is damaged or cut short. Copy it again.") from None
+        except UnicodeError:
+            raise InvalidInputError(f"The file is not {self.encoding}. Name its encoding with --encoding.") from None
+        except OSError as error:
+            raise InvalidInputError(f"Cannot read the file: {error.strerror}. Check its path.") from None
+
+    def _narrow(self, chunk: bytes, stream: IO[bytes]) -> str:
+        """Judged by the first bytes beyond ASCII, wherever they are."""
+        line = 1
+        while chunk and chunk.isascii():
+            line += chunk.count(b"\n")
+            chunk = stream.read(_CHUNK)
+        sample = chunk + stream.read(_CHUNK)
+        runs = _HIGH_RUN.findall(sample)
+        if 2 * sum(run.decode(errors="ignore").encode() == run for run in runs) >= len(runs):
+            return "utf-8"
+        if 4 * sum(len(run) > 1 for run in runs) <= len(runs):
+            self.notice = "The file is not UTF-8, and was read as Windows-1252. If that is wrong, pass --encoding."
+            return "cp1252"
+        line += sample.count(b"\n", 0, sample.find(runs[0]))
+        raise InvalidInputError(
+            f"Line {line} is not UTF-8. Save the file as UTF-8, or name its encoding: for example "
+            "--encoding gb18030 (Chinese), cp932 (Japanese), cp1251 (Cyrillic) or cp1252 (Western)."
+        )
+
+
+def lines_of(text: TextIO) -> Iterator[str | None]:
+    """None stands for a line too long to hold."""
+    while line := text.readline(MAX_RECORD_CHARS + 1):
+        if len(line) <= MAX_RECORD_CHARS:
+            # Files joined with `cat` keep their byte order marks.
+            yield line.removeprefix("\ufeff")
+            continue
+        while line and not line.endswith("\n"):
+            line = text.readline(_CHUNK)
+        yield None
+
+
+class _WatchedFile(io.FileIO):
+    def __init__(self, path: Path, on_progress: Callable[[int], object] | None) -> None:
+        super().__init__(path)
+        self._on_progress = on_progress
+
+    def readinto(self, buffer: object, /) -> int:
+        count: int = super().readinto(buffer)  # type: ignore[arg-type]
+        if self._on_progress:
+            self._on_progress(self.tell())
+        return count
+
+
+def _checked(encoding: str | None) -> str | None:
+    try:
+        return encoding and io.TextIOWrapper(io.BytesIO(), encoding).encoding
+    except (LookupError, ValueError):
+        raise InvalidInputError(f"{encoding!r} is not an encoding. Use one such as utf-8, cp1252 or gb18030.") from None
+
+
+def _wide(head: bytes) -> str | None:
+    """UTF-16 without a mark shows in the zero half of each ASCII character."""
+    even, odd = head[:40:2].count(0), head[1:40:2].count(0)
+    if max(even, odd) * 4 > len(head[:40]):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None

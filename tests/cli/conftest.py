@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from click.testing import CliRunner
+
+from hindsight_core.cli import main
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    """No setting of this machine reaches the command."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("HINDSIGHT_", "POSTGRES_", "REDIS_", "NEO4J_", "OPENAI_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def cli(location):
+    """Runs a command on the store at `location`, with the default embedder, and checks its exit code."""
+
+    def run(command, *arguments, code=0, db=location, input=None, env=None):
+        line = [command, *(["--db", str(db)] if db else []), *map(str, arguments)]
+        result = CliRunner().invoke(main, line, input=input, env=env, catch_exceptions=False)
+        assert code in (result.exit_code, None), result.output
+        return result
+
+    return run
