@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
+from uuid import UUID
 
 from hindsight_core.facade.aio import AsyncHindsight, AsyncMemory
 from hindsight_core.facade.hindsight import Hindsight
@@ -59,7 +60,8 @@ class Scopes:
 
     def memory(self, user_id: object = None, how: str = "Pass user_id.") -> Memory:
         """`how` tells the caller where a missing id goes. A fixed scope refuses to serve another user."""
-        user = check_optional_name("user_id", user_id)
+        is_key = isinstance(user_id, int | UUID) and not isinstance(user_id, bool)  # As a database gives them.
+        user = check_optional_name("user_id", str(user_id) if is_key else user_id)
         if isinstance(self._source, Hindsight):
             if user is None:
                 raise InvalidInputError(f"This call has no user_id, and the memory serves many users. {how}")

@@ -1,0 +1,67 @@
+"""Finds out whom a call is for. The application says so; the model never does."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.runtime import get_runtime
+
+from hindsight_core import Episode, Memory
+from hindsight_core.adapting.guard import MemorySource, Scopes
+from hindsight_core.model.checks import MAX_NAME_CHARS, check_optional_name
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCaller:
+    """What the middleware knows of the turn in which a tool is running."""
+
+    settings: Mapping[str, object]
+    """The user id, under its key: a resumed run has lost its context and config."""
+    remember_conversation: Callable[[], Episode | None]
+
+
+tool_caller: ContextVar[ToolCaller | None] = ContextVar("hindsight_tool_caller", default=None)
+
+
+class Callers(Scopes):
+    def __init__(self, source: MemorySource, agent_id: str | None, user_id_key: str | None) -> None:
+        super().__init__(source, agent_id)
+        self.key = check_optional_name("user_id_key", user_id_key)
+
+    def user_id(self, config: RunnableConfig | None = None) -> object:
+        return setting(self.key, config) if self.key else None
+
+    def of_call(self, config: RunnableConfig | None = None) -> Memory:
+        return self.memory(
+            self.user_id(config),
+            f"Pass context={{{self.key!r}: ...}} to an agent, or config={{'configurable': {{{self.key!r}: ...}}}}.",
+        )
+
+
+def setting(name: str, config: RunnableConfig | None = None) -> object:
+    """A value from the run's context, or else from `config["configurable"]`."""
+    caller = tool_caller.get()
+    for source in (_context(), _configurable(config), caller.settings if caller else None):
+        value = source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+        if value is not None:
+            return value
+    return None
+
+
+def session_id(config: RunnableConfig | None = None) -> str | None:
+    configurable = _configurable(config)
+    found = configurable.get("thread_id", configurable.get("session_id"))
+    return None if found is None else str(found)[:MAX_NAME_CHARS].strip() or None
+
+
+def _configurable(config: RunnableConfig | None) -> Mapping[str, Any]:
+    return ensure_config(config).get("configurable", {})
+
+
+def _context() -> object:
+    with suppress(RuntimeError, KeyError):  # Outside a graph.
+        return getattr(get_runtime(), "context", None)
+    return None

@@ -1,0 +1,149 @@
+"""LangChain's messages to and from the core's, which are in OpenAI's chat format."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    ChatMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+    convert_to_messages,
+)
+
+from hindsight_core.model.checks import MAX_NAME_CHARS, MAX_TEXT_CHARS, wrong_type
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.messages import ROLES, Message, call_arguments, content_text
+from hindsight_core.model.plain import plain
+from hindsight_core.text.inert import without_recalled_blocks
+from hindsight_core.text.sizes import shorten_middle
+
+_ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
+_EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
+
+
+def to_core(message: BaseMessage) -> Message:
+    """What a model reads of a message. Content parts, such as images and thinking, stay as they are."""
+    converted: Message = {"role": _role(message), "content": message.content}
+    if isinstance(message, ToolMessage):
+        converted |= {"tool_call_id": message.tool_call_id, "status": message.status}
+    if calls := calls_of(message):
+        converted["tool_calls"] = [
+            {
+                "id": call["id"] or "",
+                "type": "function",
+                "function": {"name": tool_name(call), "arguments": _json(call)},
+            }
+            for call in calls
+        ]
+    return converted
+
+
+def to_stored(message: BaseMessage) -> Message:
+    """The whole message as plain data, which `from_core` turns back."""
+    extras = {name: value for name in _EXTRA_FIELDS if (value := getattr(message, name, None))}
+    stored: Message = plain(to_core(message) | extras)
+    return stored
+
+
+def from_core(message: Message) -> BaseMessage:
+    fields = {name: message[name] for name in _EXTRA_FIELDS if message.get(name)}
+    content = message.get("content") or ""
+    if message["role"] == "tool":
+        has_failed = message.get("status") == "error" or message.get("is_error")
+        return ToolMessage(
+            content, tool_call_id=message["tool_call_id"], status="error" if has_failed else "success", **fields
+        )
+    if message["role"] == "assistant":
+        return AIMessage(content, **_call_fields(message), **fields)
+    return HumanMessage(content, **fields) if message["role"] == "user" else SystemMessage(content, **fields)
+
+
+def with_changes(original: BaseMessage, changed: Message) -> BaseMessage:
+    """A copy of `original` with the content and arguments of `changed`."""
+    update: dict[str, Any] = {"content": changed.get("content") or ""}
+    if changed.get("tool_calls") != to_core(original).get("tool_calls"):
+        update |= _call_fields(changed)
+    return original.model_copy(update=update)
+
+
+def as_messages(name: str, value: Any) -> list[BaseMessage]:
+    if not isinstance(value, list | tuple):
+        raise wrong_type(name, "a list of messages", value)
+    messages = []
+    for position, item in enumerate(value):
+        try:
+            messages += convert_to_messages([item])
+        except (ValueError, NotImplementedError, KeyError, TypeError):
+            raise InvalidInputError(
+                f"{name}[{position}] is not a message. Pass a BaseMessage, or a dict with 'role' and 'content'."
+            ) from None
+    return messages
+
+
+def calls_of(message: BaseMessage) -> list[Mapping[str, Any]]:
+    """With those whose arguments were not JSON, which are answered like any other."""
+    if not isinstance(message, AIMessage):
+        return []
+    return [*message.tool_calls, *(call for call in message.invalid_tool_calls if call.get("id"))]
+
+
+def exchanges(messages: Sequence[BaseMessage]) -> Iterator[tuple[BaseMessage, Mapping[str, Any], ToolMessage]]:
+    """Each result, after the nearest call before it with its id and the message that made that call."""
+    asked: dict[str, tuple[BaseMessage, Mapping[str, Any]]] = {}
+    for message in messages:
+        asked |= {call["id"]: (message, call) for call in calls_of(message)}
+        if isinstance(message, ToolMessage) and message.tool_call_id in asked:
+            yield *asked.pop(message.tool_call_id), message
+
+
+def tool_name(call: Mapping[str, Any]) -> str:
+    """Models do make names up, of any length."""
+    return (call.get("name") or "")[:MAX_NAME_CHARS].strip() or "unnamed"
+
+
+def last_request(messages: Sequence[BaseMessage]) -> int | None:
+    """Where the user last spoke."""
+    return next((at for at in reversed(range(len(messages))) if _role(messages[at]) == "user"), None)
+
+
+def request_text(messages: Sequence[BaseMessage]) -> str:
+    at = last_request(messages)
+    return "" if at is None else as_query(content_text(messages[at].content))
+
+
+def as_query(text: str) -> str:
+    """What a user writes is not the application's choice, so it is shortened rather than refused."""
+    return without_recalled_blocks(shorten_middle(text, MAX_TEXT_CHARS)).strip()
+
+
+def with_preface(message: BaseMessage, preface: str) -> BaseMessage:
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": f"{preface}\n\n{message.content}"})
+    return message.model_copy(update={"content": [{"type": "text", "text": preface}, *message.content]})
+
+
+def _role(message: BaseMessage) -> str:
+    if isinstance(message, ChatMessage) and message.role in ROLES and message.role != "tool":
+        return message.role
+    return next((role for kind, role in _ROLES if isinstance(message, kind)), "user")
+
+
+def _json(call: Mapping[str, Any]) -> str:
+    arguments = call.get("args")
+    return json.dumps(plain(arguments), ensure_ascii=False) if isinstance(arguments, Mapping) else arguments or "null"
+
+
+def _call_fields(message: Message) -> dict[str, Any]:
+    valid, invalid = [], []
+    for call in message.get("tool_calls") or []:
+        arguments = call_arguments(call)
+        named = {"id": call["id"], "name": call["function"]["name"]}
+        if isinstance(arguments, dict):
+            valid.append(named | {"args": arguments, "type": "tool_call"})
+        else:
+            invalid.append(named | {"args": str(arguments), "error": None, "type": "invalid_tool_call"})
+    return {"tool_calls": valid, "invalid_tool_calls": invalid}

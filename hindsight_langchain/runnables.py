@@ -1,0 +1,126 @@
+"""Recall and recording as steps of an LCEL chain, or nodes of a hand-built graph."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.tools import BaseTool
+
+from hindsight_core import InvalidInputError, Memory, Recall
+from hindsight_core.adapting.documents import Layout
+from hindsight_core.adapting.guard import Guard, MemorySource
+from hindsight_core.adapting.judging import Judge, TaskType, check_judge, check_task_type
+from hindsight_core.model.checks import check_list, check_name, check_optional_name, wrong_type
+from hindsight_langchain.blocks import Blocks, Retriever
+from hindsight_langchain.callers import Callers, session_id
+from hindsight_langchain.messages import as_messages, as_query, request_text
+from hindsight_langchain.outcomes import classify, task_type_of_call, verdict
+from hindsight_langchain.recording import latest_turn
+
+_USUAL_KEYS = ("input", "question", "query", "messages")
+
+
+def recall_runnable(
+    memory: MemorySource,
+    *,
+    input_key: str | None = None,
+    agent_id: str | None = None,
+    user_id_key: str | None = "user_id",
+    task_type: TaskType | None = None,
+    tools: Iterable[BaseTool | str] | None = None,
+    retriever: Retriever | None = None,
+    layout: Layout | None = None,
+    recall_tokens: int | None = None,
+    strict: bool = False,
+) -> Runnable[Any, dict[str, Any]]:
+    """Adds prompt variables to its input, a dict or a bare question, which becomes `input`.
+
+    `memory` holds all the blocks, and `documents`, `lessons`, `facts` and `episodes` one each. `sources` lists the
+    documents, of which citation [n] is the nth. The question is text or messages, under `input_key`, or else
+    `input`, `question`, `query` or `messages`. Other arguments are as for `HindsightMiddleware`.
+    """
+    callers, guard = Callers(memory, agent_id, user_id_key), Guard(strict)
+    blocks = Blocks(retriever, layout, recall_tokens)
+    check_optional_name("input_key", input_key)
+    check_task_type(task_type)
+    names = None
+    if tools is not None:
+        names = [check_name("Each of tools", getattr(t, "name", t)) for t in check_list("tools", tools, "tools")]
+
+    def recall(memory: Memory, query: str, given_type: str | None) -> Recall:
+        return memory.recall(query, given_type or classify(task_type, query), names, max_tokens=recall_tokens)
+
+    def variables(given: dict[str, Any], query: str, documents: list[Document], config: RunnableConfig) -> Any:
+        memory, given_type = callers.of_call(config), task_type_of_call(config)
+        found = guard.attempt("recall", recall, memory, query, given_type) if query else None
+        grounding = blocks.lay_out(documents, found)
+        return given | grounding.blocks | {"memory": grounding.text, "sources": documents[: grounding.cited]}
+
+    def run(value: Any, config: RunnableConfig) -> Any:
+        given, query = read_input(value, input_key)
+        return variables(given, query, blocks.documents(query, config), config)
+
+    async def arun(value: Any, config: RunnableConfig) -> Any:
+        given, query = read_input(value, input_key)
+        return await callers.off_loop(variables, given, query, await blocks.adocuments(query, config), config)
+
+    return RunnableLambda(run, arun, name="hindsight_recall")
+
+
+def record_node(
+    memory: MemorySource,
+    *,
+    agent_id: str | None = None,
+    user_id_key: str | None = "user_id",
+    task_type: TaskType | None = None,
+    judge: Judge | None = None,
+    strict: bool = False,
+) -> Runnable[Any, None]:
+    """A graph's last node: records `state["messages"]`, from the user's latest on, as one task. It changes no state."""
+    callers, guard = Callers(memory, agent_id, user_id_key), Guard(strict)
+    check_task_type(task_type)
+    check_judge(judge)
+
+    def run(state: Any, config: RunnableConfig) -> None:
+        memory, session = callers.of_call(config), session_id(config)
+        given = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)
+        messages = as_messages("The state's messages", given)
+        if turn := latest_turn(messages):
+            label = task_type_of_call(config) or guard.attempt(
+                "tell the task's type", classify, task_type, request_text(messages)
+            )
+            outcome = guard.attempt("judge the outcome", verdict, judge, state)
+            id = _id_of(messages[-1], session)
+            guard.attempt("record the turn", memory.record_run, turn, id, label, outcome, session_id=session)
+
+    async def arun(state: Any, config: RunnableConfig) -> None:
+        await callers.off_loop(run, state, config)
+
+    return RunnableLambda(run, arun, name="hindsight_record")
+
+
+def read_input(value: object, input_key: str | None) -> tuple[dict[str, Any], str]:
+    """A chain's input as a dict, and the question in it."""
+    if isinstance(value, str | list | BaseMessage):
+        value = {input_key or "input": value}
+    if not isinstance(value, Mapping):
+        raise wrong_type("The input", "a dict of variables, a question, or messages", value)
+    keys = [input_key] if input_key else [*_USUAL_KEYS, *(value if len(value) == 1 else ())]
+    key = next((key for key in keys if key in value), None)
+    if key is None:
+        raise InvalidInputError(
+            f"The input has no {' or '.join(map(repr, keys))}. "
+            f"Set input_key to the question's key, one of: {', '.join(map(str, value)) or '(the input is empty)'}."
+        )
+    asked = [value[key]] if isinstance(value[key], BaseMessage) else value[key]
+    if not isinstance(asked, str | list | tuple):
+        raise wrong_type(f"The input's {key!r}", "a string or a list of messages", asked)
+    return dict(value), as_query(asked) if isinstance(asked, str) else request_text(as_messages(key, asked))
+
+
+def _id_of(answer: BaseMessage, session: str | None) -> str | None:
+    """The same each time, so that a node that is run again records its turn once."""
+    return uuid.uuid5(uuid.NAMESPACE_OID, ascii((session, answer.id))).hex if answer.id else None

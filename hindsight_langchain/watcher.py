@@ -1,0 +1,144 @@
+"""Reports how a graph's run ended, which no middleware hook sees after a crash, an interrupt or a closed stream.
+
+Only a callback on the graph's own run is told, and middleware cannot add one. So two handlers join every run in the
+process, through LangChain's configure hook. They ignore every event unless a turn is being watched.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.errors import GraphInterrupt
+
+
+class Watched(Protocol):
+    is_finished: bool
+    is_over: bool
+    model_error: BaseException | None
+
+    def stop(self, error: BaseException | None) -> None:
+        """The run is over, because of `error` if there is one. It may block."""
+
+
+@dataclass(slots=True)
+class _Run:
+    turns: set[Watched] = field(default_factory=set)
+    interrupt: GraphInterrupt | None = None
+
+
+# By LangChain's run ids. A hook knows only its node's, and the node's end names the graph's.
+_nodes: dict[UUID, Watched] = {}
+_graphs: dict[UUID, _Run] = {}
+_ended: dict[UUID, _Run] = {}
+
+
+def watch(turn: Watched) -> None:
+    """Call it from a hook, to have `turn` stopped when the graph that runs the hook ends."""
+    callbacks = _node_callbacks()
+    if callbacks and callbacks.parent_run_id and _TRACKER in callbacks.handlers:
+        _nodes[callbacks.parent_run_id] = turn
+
+
+@contextmanager
+def watch_model(turn: Watched) -> Iterator[None]:
+    """Keep `turn.model_error` true to the last model call within, even if other middleware words it as an answer."""
+    callbacks, handler = _node_callbacks(), _ModelHandler(turn)
+    turn.model_error = None
+    if callbacks:
+        callbacks.add_handler(handler)
+    try:
+        yield
+    except Exception as error:
+        turn.model_error = error
+        raise
+    finally:
+        if callbacks:
+            callbacks.remove_handler(handler)
+
+
+def _node_callbacks() -> BaseCallbackManager | None:
+    callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+    return callbacks if isinstance(callbacks, BaseCallbackManager) else None
+
+
+class _DeafHandler(BaseCallbackHandler):
+    run_inline = True
+    ignore_llm = ignore_chat_model = ignore_chain = True
+    ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
+
+
+class _ModelHandler(_DeafHandler):
+    ignore_llm = False
+
+    def __init__(self, turn: Watched) -> None:
+        self._turn = turn
+
+    def on_llm_end(self, response: Any, **_: Any) -> None:
+        self._turn.model_error = None
+
+    def on_llm_error(self, error: BaseException, **_: Any) -> None:
+        self._turn.model_error = error
+
+
+class _ChainEndHandler(_DeafHandler):
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any) -> None:
+        self._on_end(run_id, parent_run_id, None)
+
+    def on_chain_error(
+        self, error: BaseException, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
+    ) -> None:
+        self._on_end(run_id, parent_run_id, error)
+
+    def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
+        raise NotImplementedError
+
+
+class _Tracker(_ChainEndHandler):
+    """Never blocks, so it can run on an event loop."""
+
+    @property
+    def ignore_chain(self) -> bool:  # type: ignore[override]
+        return not (_nodes or _graphs)
+
+    def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
+        turn = _nodes.pop(run_id, None)
+        if turn and parent_id:
+            _graphs.setdefault(parent_id, _Run()).turns.add(turn)
+        if isinstance(error, GraphInterrupt) and parent_id in _graphs:
+            _graphs[parent_id].interrupt = error
+        if run := _graphs.pop(run_id, None):
+            if error or not all(turn.is_finished for turn in run.turns):
+                _ended[run_id] = run
+            else:
+                for turn in run.turns:
+                    turn.is_over = True
+
+
+class _Stopper(_ChainEndHandler):
+    """Writes to the store. When it has that to do, an async run awaits it on a thread."""
+
+    @property
+    def ignore_chain(self) -> bool:  # type: ignore[override]
+        return not _ended
+
+    @property
+    def run_inline(self) -> bool:  # type: ignore[override]
+        return not _ended
+
+    def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
+        if run := _ended.pop(run_id, None):
+            # Callers often leave the stream as soon as it shows an interrupt.
+            cause = run.interrupt if run.interrupt and not isinstance(error, Exception) else error
+            for turn in run.turns:
+                turn.stop(cause)
+
+
+_TRACKER = _Tracker()
+for _handler in (_TRACKER, _Stopper()):
+    register_configure_hook(ContextVar("hindsight", default=_handler), inheritable=True)
