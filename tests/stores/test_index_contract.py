@@ -84,7 +84,7 @@ def expected_ids(entries, probe):
     ]
     seeds = {allowed[n].place for best in lists for n in best[: probe.pool // 4]} - {0}
     near = {n for n, t in allowed.items() if any(abs(t.place - seed) <= NEIGHBOUR_REACH for seed in seeds)}
-    return [entries[n].id for n in sorted(near.union(*lists))]
+    return [entries[n].id for n in sorted(near.union(*lists, sorted(timely, reverse=True)[: probe.pool // 4]))]
 
 
 @pytest.mark.parametrize(

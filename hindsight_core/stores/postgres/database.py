@@ -60,8 +60,12 @@ class PostgresDatabase:
             return connection.execute(numbered(sql), stored(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        batch = [stored(row) for row in rows]
         with self._writing() as connection:
-            connection.cursor().executemany(numbered(sql), map(stored, rows))
+            if len(batch) == 1:  # Most are, and a pipeline costs more than it saves on one.
+                connection.execute(numbered(sql), batch[0])
+            elif batch:
+                connection.cursor().executemany(numbered(sql), batch)
 
     @contextmanager
     def transaction(self, scope: Scope | None = None) -> Iterator[None]:

@@ -56,7 +56,6 @@ class PostgresIndex:
             self._database.execute(f"DELETE FROM {table} WHERE user_id = ?", [user_id])
 
     def search(self, scopes: Sequence[Scope], probe: Probe) -> list[Candidates]:
-        periods = ",".join(f"[{start},{end})" for start, end in probe.periods if start < end)
         arguments = [
             [escape(scope.user_id) for scope in scopes],
             [escape(scope.agent_id) for scope in scopes],
@@ -65,7 +64,8 @@ class PostgresIndex:
             probe.pool,
             probe.task_type,
             _array(probe.skip_likenesses),
-            f"{{{periods}}}" if periods else None,
+            _array([start for start, _ in probe.periods]),
+            _array([end for _, end in probe.periods]),
             *(BM25_K1, BM25_B, NEIGHBOUR_REACH, EXACT_UP_TO),
         ]
         rows = self._database.query(f"SELECT * FROM search_candidates({marks(len(arguments))})", arguments)

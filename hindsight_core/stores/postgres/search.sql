@@ -1,4 +1,5 @@
 -- The search index's functions. They are replaced after every migration, so a change here needs a new one.
+-- `OFFSET 0` keeps a subquery as it is written, on the index that it was written for.
 
 -- What the HNSW graph is built on. It holds 4,000 dimensions at most; candidates are scored on all of them.
 CREATE OR REPLACE FUNCTION search_graph_key(operand text, dimension bigint) RETURNS text
@@ -42,61 +43,93 @@ END
 $$;
 
 -- A probe's filters. The planner inlines this.
-CREATE OR REPLACE FUNCTION search_passes(
-    task_type bigint, likeness bigint, at bigint, about_from bigint, about_to bigint,
-    wanted_type bigint, skipped bigint[], periods int8multirange
-) RETURNS boolean
+CREATE OR REPLACE FUNCTION search_passes(task_type bigint, likeness bigint, wanted_type bigint, skipped bigint[])
+RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT (wanted_type = 0 OR task_type = 0 OR task_type = wanted_type)
-        AND likeness <> ALL(skipped)
-        AND (periods IS NULL OR at <@ periods OR about_from < about_to AND int8range(about_from, about_to) && periods)
+    SELECT (wanted_type = 0 OR task_type = 0 OR task_type = wanted_type) AND likeness <> ALL(skipped)
 $$;
 
--- The serials of the best entries by cosine, best first.
-CREATE OR REPLACE FUNCTION search_nearest(
-    who text, agent text, entries bigint, probe halfvec, pool bigint,
-    wanted_type bigint, skipped bigint[], periods int8multirange, exact_up_to bigint
+-- Serials that very likely include the `pool` nearest, or null if the graph did not yield enough.
+-- The graph is shared, and filters apply after it. So the walk goes on until enough entries have passed, or until
+-- it has cost about as much as an exact scan of all `entries` would.
+CREATE OR REPLACE FUNCTION search_walk(
+    who text, agent text, among bigint[], entries bigint, probe halfvec, pool bigint,
+    wanted_type bigint, skipped bigint[]
 ) RETURNS bigint[]
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE
+SET enable_sort = off AS $$
 DECLARE
     dimension integer := vector_dims(probe);
     shortlist bigint[];
 BEGIN
-    IF entries > exact_up_to THEN
-        -- The graph is shared, and filters apply after it. The walk goes on until enough entries have passed, or
-        -- until it has cost about as much as scanning the scope, which is then done instead.
-        PERFORM set_config('hnsw.iterative_scan', 'relaxed_order', true),
-            set_config('hnsw.ef_search', least(greatest(4 * pool, 200), 1000)::text, true),
-            set_config('hnsw.max_scan_tuples', greatest(entries / 4, 1)::text, true),
-            set_config('hnsw.scan_mem_multiplier', '8', true),
-            set_config('enable_sort', 'off', true);
-        EXECUTE format(
-            'SELECT ARRAY(SELECT serial FROM search_entries WHERE in_graph AND vector_dims(vector) = %s '
-            'AND user_id = $1 AND agent_id = $2 '
-            'AND search_passes(task_type, likeness, at, about_from, about_to, $3, $4, $5) ORDER BY %s <#> %s LIMIT $7)',
-            dimension, search_graph_key('vector', dimension), search_graph_key('$6', dimension)
-        ) INTO shortlist USING who, agent, wanted_type, skipped, periods, probe, 3 * pool;
-        PERFORM set_config('enable_sort', 'on', true);
-        IF cardinality(shortlist) = 3 * pool THEN
-            RETURN ARRAY(
-                SELECT serial FROM (
-                    SELECT serial, vector FROM search_entries
-                    WHERE user_id = who AND agent_id = agent AND serial = ANY(shortlist)
-                    UNION ALL
-                    SELECT serial, vector FROM search_entries
-                    WHERE user_id = who AND agent_id = agent AND NOT in_graph AND vector_dims(vector) = dimension
-                        AND search_passes(task_type, likeness, at, about_from, about_to, wanted_type, skipped, periods)
-                ) AS near
-                ORDER BY vector <#> probe, serial DESC LIMIT pool
-            );
-        END IF;
+    PERFORM set_config('hnsw.iterative_scan', 'relaxed_order', true),
+        set_config('hnsw.ef_search', least(3 * pool, 1000)::text, true),
+        set_config('hnsw.max_scan_tuples', greatest(entries / 4, 1)::text, true),
+        set_config('hnsw.scan_mem_multiplier', '8', true);
+    EXECUTE format(
+        'SELECT ARRAY(SELECT serial FROM search_entries WHERE in_graph AND vector_dims(vector) = %s '
+        'AND user_id = $1 AND agent_id = $2 AND ($3 IS NULL OR serial = ANY($3)) '
+        'AND search_passes(task_type, likeness, $4, $5) ORDER BY %s <#> %s LIMIT $7)',
+        dimension, search_graph_key('vector', dimension), search_graph_key('$6', dimension)
+    ) INTO shortlist USING who, agent, among, wanted_type, skipped, probe, 2 * pool;
+    IF cardinality(shortlist) < 2 * pool THEN
+        RETURN NULL;
     END IF;
-    -- Vectors of another size mean that another process is re-embedding the store.
+    RETURN shortlist || ARRAY(
+        SELECT serial FROM search_entries
+        WHERE user_id = who AND agent_id = agent AND NOT in_graph
+            AND (among IS NULL OR serial IN (SELECT unnest(among)))
+            AND search_passes(task_type, likeness, wanted_type, skipped)
+    );
+END
+$$;
+
+-- The serials of the best entries by cosine, best first, among those listed or with null among all.
+-- Vectors of another size than the probe's mean that another process is re-embedding the store.
+CREATE OR REPLACE FUNCTION search_nearest(
+    who text, agent text, among bigint[], entries bigint, probe halfvec, pool bigint,
+    wanted_type bigint, skipped bigint[], exact_up_to bigint
+) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    dimension integer := vector_dims(probe);
+BEGIN
+    IF entries > exact_up_to THEN
+        among := coalesce(search_walk(who, agent, among, entries, probe, pool, wanted_type, skipped), among);
+    END IF;
+    IF among IS NOT NULL THEN
+        RETURN ARRAY(
+            SELECT serial FROM search_entries
+            WHERE user_id = who AND agent_id = agent AND serial = ANY(among) AND vector_dims(vector) = dimension
+            ORDER BY vector <#> probe, serial DESC LIMIT pool
+        );
+    END IF;
     RETURN ARRAY(
         SELECT serial FROM search_entries
         WHERE user_id = who AND agent_id = agent AND vector_dims(vector) = dimension
-            AND search_passes(task_type, likeness, at, about_from, about_to, wanted_type, skipped, periods)
+            AND search_passes(task_type, likeness, wanted_type, skipped)
         ORDER BY vector <#> probe, serial DESC LIMIT pool
+    );
+END
+$$;
+
+-- The serials of the entries that were written in or speak of any of the periods, the latest first.
+CREATE OR REPLACE FUNCTION search_timely(
+    who text, agent text, starts bigint[], ends bigint[], wanted_type bigint, skipped bigint[]
+) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT serial FROM unnest(starts, ends) AS period (since, until), LATERAL (
+            SELECT serial, task_type, likeness FROM search_entries
+            WHERE user_id = who AND agent_id = agent AND at >= since AND at < until
+            UNION ALL
+            SELECT serial, task_type, likeness FROM search_entries
+            WHERE user_id = who AND agent_id = agent AND about_from < about_to
+                AND about_to > since AND about_from < until
+            OFFSET 0
+        ) AS inside
+        WHERE search_passes(task_type, likeness, wanted_type, skipped) ORDER BY serial DESC
     );
 END
 $$;
@@ -138,7 +171,7 @@ $$;
 -- Answers a probe (see model/search.py) with a row for each scope that has entries, from one snapshot.
 CREATE OR REPLACE FUNCTION search_candidates(
     users text[], agents text[], probe halfvec, words bigint[], pool bigint,
-    wanted_type bigint, skipped bigint[], asked_periods int8multirange,
+    wanted_type bigint, skipped bigint[], starts bigint[], ends bigint[],
     k1 float8, b float8, reach bigint, exact_up_to bigint
 ) RETURNS TABLE (
     layer integer, size bigint, length bigint, has_pending boolean, holders bigint[],
@@ -148,11 +181,11 @@ LANGUAGE plpgsql STABLE
 -- Plans are made once for a connection, perhaps while the tables are still small.
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    is_filtered boolean := wanted_type <> 0 OR skipped <> '{}' OR asked_periods IS NOT NULL;
+    is_filtered boolean := wanted_type <> 0 OR skipped <> '{}';
     who text;
     agent text;
-    periods int8multirange;
     matches bigint[];
+    timely bigint[];
     best bigint[];
     seeds bigint[];
     chosen bigint[];
@@ -173,37 +206,51 @@ BEGIN
         );
         matches := search_matches(
             who, agent, size, greatest(length::float8 / size, 1), words, holders, k1, b,
-            CASE WHEN NOT is_filtered THEN pool END
+            CASE WHEN NOT is_filtered AND starts = '{}' THEN pool END
         );
-        chosen := '{}';
-        seeds := '{}';
-        FOREACH periods IN ARRAY array_remove(ARRAY[asked_periods], NULL) || ARRAY[NULL::int8multirange] LOOP
-            best := matches;
-            IF is_filtered THEN
-                best := ARRAY(
-                    SELECT match FROM unnest(matches) AS match WHERE (
-                        SELECT search_passes(
-                            task_type, likeness, at, about_from, about_to, wanted_type, skipped, periods
-                        ) FROM search_entries WHERE user_id = who AND agent_id = agent AND serial = match
-                    ) LIMIT pool
+        chosen := matches[:pool];
+        IF is_filtered THEN
+            chosen := ARRAY(
+                SELECT match FROM unnest(matches) AS match WHERE (
+                    SELECT search_passes(task_type, likeness, wanted_type, skipped) FROM search_entries
+                    WHERE user_id = who AND agent_id = agent AND serial = match
+                ) LIMIT pool
+            );
+        END IF;
+        seeds := chosen[:pool / 4];
+        IF probe IS NOT NULL THEN
+            best := search_nearest(who, agent, NULL, size, probe, pool, wanted_type, skipped, exact_up_to);
+            chosen := chosen || best;
+            seeds := seeds || best[:pool / 4];
+        END IF;
+        IF starts <> '{}' THEN
+            timely := search_timely(who, agent, starts, ends, wanted_type, skipped);
+            -- IS TRUE makes it a look-up in a hash table, which unlike a join keeps the order.
+            best := ARRAY(
+                SELECT match FROM unnest(matches) AS match WHERE (match IN (SELECT unnest(timely))) IS TRUE LIMIT pool
+            );
+            chosen := chosen || best || timely[:pool / 4];
+            seeds := seeds || best[:pool / 4];
+            IF probe IS NOT NULL THEN
+                best := search_nearest(
+                    who, agent, timely, cardinality(timely), probe, pool, wanted_type, skipped, exact_up_to
                 );
+                chosen := chosen || best;
+                seeds := seeds || best[:pool / 4];
             END IF;
-            chosen := chosen || best;
-            seeds := seeds || best[:pool / 4];
-            CONTINUE WHEN probe IS NULL;
-            best := search_nearest(who, agent, size, probe, pool, wanted_type, skipped, periods, exact_up_to);
-            chosen := chosen || best;
-            seeds := seeds || best[:pool / 4];
-        END LOOP;
+        END IF;
         chosen := chosen || ARRAY(
-            SELECT near.serial FROM search_entries AS seed, LATERAL (
+            SELECT near.serial FROM (
+                SELECT place FROM search_entries
+                WHERE user_id = who AND agent_id = agent AND serial = ANY(seeds) OFFSET 0
+            ) AS seed, LATERAL (
                 SELECT serial FROM search_entries
                 WHERE user_id = who AND agent_id = agent AND place <> 0
                     AND place BETWEEN seed.place - reach AND seed.place + reach
-                    AND search_passes(task_type, likeness, at, about_from, about_to, wanted_type, skipped, NULL)
+                    AND search_passes(task_type, likeness, wanted_type, skipped)
                 OFFSET 0
             ) AS near
-            WHERE seed.user_id = who AND seed.agent_id = agent AND seed.serial = ANY(seeds) AND seed.place + 0 <> 0
+            WHERE seed.place <> 0
         );
         SELECT coalesce(array_agg(id), '{}'), coalesce(string_agg(traits, ''), ''), coalesce(array_agg(terms), '{}'),
             coalesce(array_agg(cosine), '{}')

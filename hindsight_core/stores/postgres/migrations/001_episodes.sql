@@ -84,6 +84,8 @@ CREATE TABLE search_entries (
 -- Kept in the row wherever it fits, since an exact scan reads every one.
 ALTER TABLE search_entries ALTER vector SET STORAGE MAIN;
 CREATE INDEX search_entries_pending ON search_entries (user_id, agent_id, serial) WHERE vector IS NULL;
+CREATE INDEX search_entries_by_time ON search_entries (user_id, agent_id, at);
+CREATE INDEX search_entries_by_period ON search_entries (user_id, agent_id, about_to) WHERE about_from < about_to;
 CREATE INDEX search_entries_by_place ON search_entries (user_id, agent_id, place) WHERE place <> 0;
 CREATE INDEX search_entries_outside_graph ON search_entries (user_id, agent_id) WHERE NOT in_graph;
 
