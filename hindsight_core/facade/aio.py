@@ -131,6 +131,7 @@ class AsyncMemory(_Twin[Memory]):
     episodes = _delegate(Memory.episodes)
     recall = _delegate(Memory.recall)
     forget = _delegate(Memory.forget)
+    forget_where = _delegate(Memory.forget_where)
     lessons = _delegate(Memory.lessons)
     mark_shown = _delegate(Memory.mark_shown)
     feedback = _delegate(Memory.feedback)
