@@ -1,6 +1,7 @@
 """Wires the graph of facts."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from hindsight_core.facade.core import Core
 from hindsight_core.model.errors import ModelError
@@ -14,6 +15,9 @@ from hindsight_core.semantic.facts.extractors import llm_extractor
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.stores.tables.fact_extractions import ExtractionQueue
 from hindsight_core.stores.tables.fact_search import FactSearch
+
+if TYPE_CHECKING:
+    from hindsight_core.semantic.facts.mirror import Mirror
 
 _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30
@@ -31,11 +35,16 @@ class FactTier:
             ExtractionQueue(database), core.journal, self.graph, extractor if options.extract else None, self._on_queued
         )
         search = FactSearch(database)
-        self._finder = FactFinder(self.graph, search, search, options.max_hops)
+        self._mirror: Mirror | None = None
+        if options.neo4j_url or options.neo4j_driver:
+            self._open_mirror(search)
+        self._finder = FactFinder(self.graph, search, self._mirror or search, options.max_hops)
         core.journal.derivations.append(self.extraction)
         core.journal.on_removed.append(self.extraction.forget)
         core.user_erasers.append(self.graph.table.delete_user)
-        core.catch_up_jobs += [self.extraction.work, self._embed]
+        core.catch_up_jobs += [self.extraction.work, self._embed, self._check_mirror]
+        if self.extraction.extractor:
+            core.background.ask(self._extract)
 
     def find(self, scope: Scope, query: Query, top_k: int, as_of: datetime | None) -> list[Fact]:
         found = self._finder.find(scope, query, top_k, as_of or query.now)
@@ -52,7 +61,35 @@ class FactTier:
         return done
 
     def neo4j_problem(self) -> str | None:
-        return None
+        """Why Neo4j cannot be used just now. None if it can, or if none is configured."""
+        return self._mirror.problem() if self._mirror else None
+
+    def _open_mirror(self, fallback: FactSearch) -> None:
+        from hindsight_core.semantic.facts.mirror import Mirror
+
+        core = self._core
+        mirror = self._mirror = Mirror(
+            core.store.database, self.options, fallback, lambda: core.background.ask(self._sync)
+        )
+        core.closers.append(mirror.close)
+        mirror.wait_for_server(self.options.neo4j_wait_seconds)
+        self.graph.on_change.append(self._on_change)
+        core.after_erasure.append(mirror.pass_on_erasure)
+        core.background.ask(self._sync)
+
+    def _on_change(self, scope: Scope) -> None:
+        if self._mirror and not self._mirror.is_down:
+            self._uncommitted.add(scope)
+            self._core.background.ask(self._sync)
+
+    def _sync(self) -> None:
+        self._await_commits()
+        if self._mirror:
+            self._mirror.sync()
+
+    def _check_mirror(self) -> None:
+        if self._mirror:
+            self._mirror.sync(check_all=True)
 
     def _embed(self) -> None:
         self.graph.embed_pending(lambda: not self._core.background.is_closing)

@@ -12,11 +12,11 @@ from hindsight_core.recall.facts.mentions import Mentions
 from hindsight_core.recall.facts.nearest import NearestFacts
 from hindsight_core.recall.facts.paths import choose, walk
 from hindsight_core.recall.facts.region import Link, Region
-from hindsight_core.recall.facts.starts import CLOSE_FOR_USER, starts_of
+from hindsight_core.recall.facts.starts import CLOSE_FOR_SELF, starts_of
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_of
-from hindsight_core.semantic.facts.names import THE_USER, key_of
+from hindsight_core.semantic.facts.names import key_of
 from hindsight_core.stores.tables.fact_search import FactSearch
 
 _MOST_TERMS = 48
@@ -40,12 +40,22 @@ class FactFinder:
         if not layers:
             return FoundFacts([])
         embedder = self._graph.vectors.embedder()
-        region = Region(self._search, self._expander, layers, query, micros(time), embedder, self._graph.single_valued)
+        mentions, user_key = Mentions(query.text), key_of(scope.user_id)
+        meanings = self._meanings(scope, layers, [*mentions.keys, user_key])
+        user = meanings.get(user_key, [])
+        region = Region(
+            self._search, self._expander, layers, query, micros(time), embedder, user, self._graph.single_valued
+        )
         for layer in layers:
             region.load(layer, self._by_terms(layer, region.terms) + self._by_meaning(layer, query, embedder, top_k))
-        named, user, speaks_of_self = self._entities(scope, query, region)
+        for link in region.links:
+            meanings |= {key: [key] for key in (link.edge.subject_key, link.edge.object_key) if mentions.notice(key)}
+        keys, speaks_of_self = mentions.resolve(meanings)
+        named = {entity: key for key in sorted(keys, key=len, reverse=True)[:_MOST_NAMES] for entity in meanings[key]}
+        if mentions.asks_about_user:
+            named |= dict.fromkeys(user, user_key)
         region.open([*named, *user], are_named=True)
-        paths = walk(region, starts_of(region, named, user, speaks_of_self), self._max_hops)
+        paths = walk(region, starts_of(region, named, speaks_of_self), self._max_hops)
         return FoundFacts(self._facts(choose(paths, top_k)), region.has_unembedded)
 
     def _by_terms(self, layer: Layer, terms: Sequence[str]) -> list[int]:
@@ -61,27 +71,18 @@ class FactFinder:
         if query.vector is None:
             return []
         floor, threshold = query.calibration.floor, query.calibration.threshold
-        least = floor + CLOSE_FOR_USER * (threshold - floor)
+        least = floor + CLOSE_FOR_SELF * (threshold - floor)
         return self._nearest.find(layer, embedder, query.vector, least, max(_POOL, top_k))
 
-    def _entities(self, scope: Scope, query: Query, region: Region) -> tuple[dict[str, str], list[str], bool]:
-        """The entities named, each with the words that name it; the user's keys; and whether the query says "I"."""
-        mentions = Mentions(query.text)
-        user_key = key_of(scope.user_id)
-        asked = list(dict.fromkeys([*mentions.keys, user_key]))
-        meanings: dict[str, list[str]] = {}
-        for layer in region.layers:
-            for key in self._search.entities(layer.scope, asked):
-                meanings.setdefault(key, []).append(key)
+    def _meanings(self, scope: Scope, layers: Sequence[Layer], keys: Sequence[str]) -> dict[str, list[str]]:
+        """The entities that each known key stands for. An alias in one layer may be an entity in another."""
+        found = {(key, key) for layer in layers for key in self._search.entities(layer.scope, keys)}
         for its_scope in scope.layers():
-            for key, entity in self._graph.alias_table.resolve(its_scope, asked).items():
-                meanings.setdefault(key, []).append(entity.key)
-        for link in region.links:
-            meanings |= {key: [key] for key in (link.edge.subject_key, link.edge.object_key) if mentions.notice(key)}
-        keys, speaks_of_self = mentions.resolve(meanings)
-        speaks_of_self = speaks_of_self or not THE_USER.isdisjoint(mentions.keys)
-        named = {entity: key for key in sorted(keys, key=len, reverse=True)[:_MOST_NAMES] for entity in meanings[key]}
-        return named, list(dict.fromkeys(meanings.get(user_key, []))), speaks_of_self
+            found |= {(key, entity.key) for key, entity in self._graph.alias_table.resolve(its_scope, keys).items()}
+        meanings: dict[str, list[str]] = {}
+        for key, entity in sorted(found):
+            meanings.setdefault(key, []).append(entity)
+        return meanings
 
     def _facts(self, chosen: Sequence[tuple[Link, float, Link | None]]) -> list[Fact]:
         edges = [link.edge for link, _, _ in chosen]

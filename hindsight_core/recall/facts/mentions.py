@@ -9,13 +9,18 @@ from hindsight_core.text.english import STOP_WORDS
 
 _LONGEST_NAME = 16
 _MOST_KEYS = 1_500
+_SELF = FIRST_PERSON | {"user"}
+# "Show me the report" is not about the one who asks.
+_REQUESTS = ("give", "help", "let", "show", "tell")
 _CAPITALS = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]+\b|^[A-Z][a-z]+(?='s\b)")
+_ABOUT_USER = re.compile(r"\b(?:about (?:me|myself|the user)|who am i|who i am)\b|关于我(?!的)|我是谁", re.IGNORECASE)
 
 Span = tuple[int, int]
 
 
 class Mentions:
     def __init__(self, text: str) -> None:
+        self.asks_about_user = bool(_ABOUT_USER.search(text))
         self._words = words_of(text)
         # "US", "IT" and "Will" are names where they are written as names.
         self._fillers = (STOP_WORDS - {word.lower() for word in _CAPITALS.findall(text)}) | FIRST_PERSON
@@ -47,7 +52,10 @@ class Mentions:
                 outer.add((start, end))
                 reach = end
         covered = {n for start, end in outer for n in range(start, end)}
-        speaks_of_self = any(word in FIRST_PERSON and n not in covered for n, word in enumerate(self._words))
+        speaks_of_self = any(
+            word in _SELF and n not in covered and not (word == "me" and n and self._words[n - 1] in _REQUESTS)
+            for n, word in enumerate(self._words)
+        )
         return list(dict.fromkeys(key for span, key in found if span in outer)), speaks_of_self
 
     def _candidates(self) -> Iterator[tuple[str, Span]]:

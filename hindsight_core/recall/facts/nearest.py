@@ -66,7 +66,7 @@ class NearestFacts:
         rows = self._search.vectors(layer.scope, old.revision if old else 0, LATEST_FACTS)
         packed = {number: vector for number, mark, vector in rows if vector and mark == embedder}
         numbers = np.fromiter(packed, np.int64)
-        vectors = unpack(list(packed.values())) if packed else np.empty((0, 0), np.float32)
+        vectors = unpack(list(packed.values()))[:, 0].copy() if packed else np.empty((0, 0), np.float32)
         if old and len(old.numbers):
             kept = ~np.isin(old.numbers, [row[0] for row in rows])
             numbers = np.concatenate([numbers, old.numbers[kept]])[:LATEST_FACTS]

@@ -12,12 +12,16 @@ from hindsight_core.model.graph import Reach, Side
 from hindsight_core.recall.facts.region import FAN, Link, Region
 
 _BEAM = 8
-_HOP = 0.8
-_SIDES: dict[Side, float] = {"subject": 1, "object": 0.15, "topic": 0.5}
-_MEANING = 1.5
-_NEW_TERM = 1.0
+_HOP = 0.95
+_HOP_ONCE_ANSWERED = 0.3
+_SIDES: dict[Side, float] = {"subject": 1, "object": 0.1, "topic": 0.8}
+_FIRST_STEP_BACK = 0.3
+_ECHO = 0.2
+_MEANING = 1.2
+_RELATION = 1.8
+_NEW_TERM = 0.5
 _MOST_NEW_TERMS = 3
-_SHARING = 0.5
+_SHARING = 0.2
 _FAINTEST = 0.003
 
 
@@ -60,7 +64,7 @@ def choose(paths: Sequence[Path], top_k: int) -> list[tuple[Link, float, Link | 
 
 def appeal(link: Link, terms: frozenset[str]) -> float:
     """How much a fact draws a walker who has accounted for these terms already."""
-    return math.exp(_MEANING * (link.closeness or 0)) * _news(link, terms)
+    return math.exp(_MEANING * (link.closeness or 0) + _RELATION * (link.relation_closeness or 0)) * _news(link, terms)
 
 
 def trust(link: Link) -> float:
@@ -75,20 +79,23 @@ def _steps(region: Region, path: Path) -> Iterator[Path]:
     node = path.nodes[-1]
     # A phrase about an entity carries a chain on only where the entity itself does not.
     sides: tuple[Side, ...] = ("subject", "object") if region.at(Reach("subject", node)) else ("topic", "object")
+    ahead = {link.edge.object_key for link in region.at(Reach("subject", node))}
+    forks = []
     for side in sides:
-        reach = Reach(side, node)
-        forks = {link: appeal(link, path.terms) for link in region.at(reach) if link not in path.links}
-        if not forks:
-            continue
-        best = max(forks.values())
-        crowd = sum(forks.values()) / best
-        if reach in region.hubs and side != "subject" and path.links:
-            crowd = FAN**2
-        for link, draw in forks.items():
-            weight = path.weight * _HOP * _SIDES[side] * draw / best / crowd**_SHARING
-            yield Path(
-                weight * trust(link) * _news(link, path.terms) ** 0.5,
-                (*path.links, link),
-                (*path.nodes, link.edge.subject_key if side == "object" else link.edge.object_key),
-                path.terms | link.terms,
-            )
+        prior = _FIRST_STEP_BACK if side == "object" and not path.links else _SIDES[side]
+        if path.links and side != "subject" and Reach(side, node) in region.hubs:
+            prior /= FAN
+        for link in region.at(Reach(side, node)):
+            if link not in path.links:
+                end = link.edge.subject_key if side == "object" else link.edge.object_key
+                # Two entities that point at each other mostly say one thing twice.
+                is_echo = side == "object" and (end in ahead or end in path.nodes)
+                forks.append((link, end, appeal(link, path.terms), prior * (_ECHO if is_echo else 1)))
+    # At the first step, a query may well be about what points at its entity.
+    best = max((draw * (1 if path.links else prior) for _, _, draw, prior in forks), default=1)
+    crowd = max(sum(draw * prior for _, _, draw, prior in forks) / best, 1)
+    hop = _HOP_ONCE_ANSWERED if path.links and path.terms.issuperset(region.terms) else _HOP
+    for link, end, draw, prior in forks:
+        share = prior * draw / best / crowd**_SHARING
+        weight = path.weight * hop * share * trust(link) * _news(link, path.terms) ** 0.5
+        yield Path(weight, (*path.links, link), (*path.nodes, end), path.terms | link.terms)

@@ -1,9 +1,12 @@
 """The part of the graph that one recall has read, with how well each fact in it matches the query."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
+
+import numpy as np
 
 from hindsight_core.model.graph import Edge, Expander, Layer, Period, Reach
 from hindsight_core.model.scope import Scope
@@ -18,6 +21,10 @@ FAN = 24
 """An entity with this many facts on one side is a hub: only its newest and its best matching are read."""
 _HUB_TERMS = 8
 _FACTS_PER_HUB_TERM = 6
+_FRAMING = re.compile(
+    r"\b(?:(?:want|need|wish)(?:s|ed)?(?= to\b)|(?<=d )like(?= to\b)|(?:try|go)ing(?= to\b)|(?:help|tell|show)(?= me\b))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,6 +35,8 @@ class Link:
     period: Period
     closeness: float | None
     """0 for the cosine of unrelated texts, 1 from that of texts on one topic. None without vectors."""
+    relation_closeness: float | None
+    """The same for its relation alone, which no name sways."""
     terms: frozenset[str]
     """The query's terms that it has."""
 
@@ -41,10 +50,13 @@ class Region:
         query: Query,
         time: int,
         embedder: int,
+        user: Sequence[str],
         single_valued: Collection[str],
     ) -> None:
         self.layers = layers
-        self.terms = list(compress(query.terms, query.telling))
+        self.user = user
+        """The keys of the scope's user."""
+        self.terms = _terms_of(query)
         self.has_unembedded = False
         self.hubs: set[Reach] = set()
         self._search, self._expander, self._query = search, expander, query
@@ -72,7 +84,10 @@ class Region:
         for edge in edges:
             if period := edge.period_at(self._time):
                 terms = self._wanted.intersection(terms_of(f"{edge.subject} {edge.relation} {edge.object}"))
-                self._add(Link(edge, period, closeness.get(edge.number), terms))
+                whole, relation = closeness.get(edge.number, (None, None))
+                if edge.subject_key in self.user:
+                    relation = whole  # It was embedded without the name.
+                self._add(Link(edge, period, whole, relation, terms))
 
     def open(self, keys: Iterable[str], *, are_named: bool = False) -> None:
         """Read the facts of these entities. What merely points at a hub is read only if the query names the hub."""
@@ -96,7 +111,7 @@ class Region:
         own = set(terms_of(key))
         return [term for term in self.terms if term not in own][-_HUB_TERMS:]
 
-    def _closeness(self, edges: Sequence[Edge]) -> dict[int, float]:
+    def _closeness(self, edges: Sequence[Edge]) -> dict[int, list[float]]:
         vector, calibration = self._query.vector, self._query.calibration
         readable = {
             edge.number: edge.vector
@@ -107,7 +122,7 @@ class Region:
         }
         if vector is None or not readable:
             return {}
-        cosines = (unpack(list(readable.values())) @ vector).round(4)
+        cosines = np.einsum("ijk,k->ij", unpack(list(readable.values())), vector).round(4)
         closeness = (cosines - calibration.floor) / max(calibration.threshold - calibration.floor, 0.05)
         return dict(zip(readable, closeness.tolist(), strict=True))
 
@@ -122,6 +137,12 @@ class Region:
             for side in (("subject", edge.subject_key), ("object", edge.object_key), ("topic", edge.topic_key)):
                 if identity not in self._sides[side]:
                     self._sides[side].append(identity)
+
+
+def _terms_of(query: Query) -> list[str]:
+    """Without the "want" of "I want to pay", which says nothing of the topic."""
+    framing = terms_of(" ".join(_FRAMING.findall(query.text)))
+    return [term for term in compress(query.terms, query.telling) if term not in framing]
 
 
 def _signs(name: str) -> str:

@@ -1,6 +1,6 @@
 """Where a query touches the graph: the entities that it names, and the facts that it is about without naming them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from hindsight_core.model.graph import Reach
 from hindsight_core.recall.facts.paths import Path, appeal, trust
@@ -8,46 +8,51 @@ from hindsight_core.recall.facts.region import Link, Region
 from hindsight_core.text.terms import terms_of
 
 # The user's own facts need to match less well, since a request is about its user even where it does not say so.
-CLOSE_FOR_USER = 0.55
+CLOSE_FOR_SELF = 0.42
+_CLOSE_FOR_USER = 0.55
 _COVERAGE = 0.5
-_MOST_FACTS = 8
+_BESIDE_SELF = 0.3
 _BESIDE_NAMES = 0.02
 
 
-def starts_of(region: Region, named: Mapping[str, str], user: Collection[str], speaks_of_self: bool) -> list[Path]:
-    """`named` has each entity's key with the words that named it; `user` has the keys of the scope's user."""
+def starts_of(region: Region, named: Mapping[str, str], speaks_of_self: bool) -> list[Path]:
+    """`named` has each entity's key with the words that named it."""
     name_terms = {key: frozenset(terms_of(words) + terms_of(words.replace(" ", ""))) for key, words in named.items()}
-    starts = [Path(1, (), (key,), terms) for key, terms in name_terms.items()]
     rest = set(region.terms).difference(*name_terms.values())
-    own = [
-        link
-        for key in user
+    own = {
+        link: _BESIDE_SELF if named and not speaks_of_self else 1.0
+        for key in region.user
         if key not in named
-        for side in ("subject", "object")
-        for link in region.at(Reach(side, key))
-    ]
-    relevant = {
-        link: 1.0 if speaks_of_self or not named else 0.3 for link in own if _concerns_user(link, speaks_of_self)
+        for link in region.at(Reach("subject", key)) + region.at(Reach("object", key))
+        if _concerns_user(link, speaks_of_self)
     }
-    for link in region.links:
-        is_about = (link.closeness or 0) >= 1 or len(link.terms) >= _COVERAGE * len(region.terms) > 0
-        if link not in relevant and (is_about or (link.closeness is None and link.terms)):
-            if not named:
-                relevant[link] = 1.0
-            elif link.terms & rest or not link.terms:
-                relevant[link] = _BESIDE_NAMES
-    draws = {link: weight * appeal(link, frozenset()) for link, weight in relevant.items()}
-    best = max((draws[link] / weight for link, weight in relevant.items()), default=1)
-    for link in sorted(draws, key=lambda link: -draws[link])[: None if not named else _MOST_FACTS]:
+    others = {
+        link: _BESIDE_NAMES if named else _BESIDE_SELF if own and speaks_of_self else 1.0
+        for link in region.links
+        # Beside a name, a fact that only shares its words is about a namesake.
+        if _is_about(link, len(region.terms)) and (link.terms & rest or not link.terms)
+    }
+    weights = others | own
+    draws = {link: appeal(link, frozenset()) for link in weights}
+    best = max(draws.values(), default=1)
+    starts = [Path(1, (), (key,), terms) for key, terms in name_terms.items()]
+    for link, weight in weights.items():
         ends = (link.edge.subject_key, link.edge.object_key)
-        starts.append(
-            Path(trust(link) * draws[link] / best, (link,), ends[::-1] if ends[1] in user else ends, link.terms)
-        )
+        away_from_user = ends[::-1] if ends[1] in region.user else ends
+        starts.append(Path(weight * trust(link) * draws[link] / best, (link,), away_from_user, link.terms))
     return starts
+
+
+def _is_about(link: Link, query_terms: int) -> bool:
+    if link.closeness is None:
+        return bool(link.terms)
+    return link.closeness >= 1 or len(link.terms) >= _COVERAGE * query_terms > 0
 
 
 def _concerns_user(link: Link, speaks_of_self: bool) -> bool:
     if link.closeness is None:
         # With no way to judge, "I" is taken at its word.
-        return speaks_of_self or bool(link.terms)
-    return link.closeness >= CLOSE_FOR_USER or (speaks_of_self and bool(link.terms))
+        return speaks_of_self
+    if speaks_of_self:
+        return link.closeness >= CLOSE_FOR_SELF or bool(link.terms)
+    return link.closeness >= _CLOSE_FOR_USER

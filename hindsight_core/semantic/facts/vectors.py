@@ -27,28 +27,35 @@ class FactVectors:
         return hash_label(pinned and f"{pinned['name']} {pinned['dimension']}")
 
     def embed(self, scope: Scope, triples: Sequence[Triple]) -> dict[Triple, bytes]:
-        """Without those that the embedder failed on."""
+        """For each, the vector of the whole and then that of the relation. Those that failed are left out."""
         # The user's name says nothing of what a fact is about.
         user = {*THE_USER, key_of(scope.user_id)}
-        triples = list(dict.fromkeys(triples))
+        texts = {(s, r, o): (f"{'user' if key_of(s) in user else s} {r} {o}", r) for s, r, o in triples}
+        distinct = list(dict.fromkeys(text for pair in texts.values() for text in pair))
         packed = {}
-        for start in range(0, len(triples), _BATCH):
-            batch = triples[start : start + _BATCH]
-            texts = [" ".join(triple[key_of(triple[0]) in user :]).replace("_", " ") for triple in batch]
-            for triple, vector in zip(batch, self._embedding.documents(texts), strict=True):
-                if vector is not None:
-                    packed[triple] = np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8).tobytes()
-        return packed
+        for start in range(0, len(distinct), _BATCH):
+            batch = distinct[start : start + _BATCH]
+            vectors = self._embedding.documents([text.replace("_", " ") for text in batch])
+            packed |= {text: _pack(vector) for text, vector in zip(batch, vectors, strict=True) if vector is not None}
+        return {
+            triple: packed[whole] + packed[relation]
+            for triple, (whole, relation) in texts.items()
+            if whole in packed and relation in packed
+        }
 
     def claim(self, vectors: dict[Triple, bytes]) -> int:
         """Within the transaction that stores them. Returns their mark."""
         if vectors:
-            self._embedding.claim(len(next(iter(vectors.values()))))
+            self._embedding.claim(len(next(iter(vectors.values()))) // 2)
         return self.embedder()
 
 
 def unpack(vectors: Sequence[bytes]) -> Vector:
-    """A unit row for each."""
-    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
+    """Unit vectors, indexed by fact, then by whole or relation."""
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), 2, -1).astype(np.float32)
+    rows /= np.maximum(np.linalg.norm(rows, axis=2, keepdims=True), 1)
     return rows
+
+
+def _pack(vector: Vector) -> bytes:
+    return bytes(np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8))

@@ -29,7 +29,7 @@ CREATE TABLE facts (
     holds_to INTEGER NOT NULL,
     periods TEXT, -- JSON pairs, if it held more than once between those two
     embedded_by INTEGER NOT NULL, -- a hash of the embedder, or 0
-    vector BLOB, -- int8s
+    vector BLOB, -- int8s: the whole fact's, then its relation's
     helpful INTEGER NOT NULL,
     harmful INTEGER NOT NULL,
     statements TEXT NOT NULL, -- JSON
