@@ -112,6 +112,12 @@ SETTINGS = (
         ("strict_type", kinds.flag, "MEMORY_RECALL_STRICT_TYPE"),
     ),
     *_table(
+        "memory.reranker",
+        "reranker",
+        ("model", kinds.text, "MEMORY_RERANKER"),
+        ("folder", kinds.path, "MEMORY_RERANKER_FOLDER"),
+    ),
+    *_table(
         "memory.facts",
         "facts",
         ("extract", kinds.flag, "MEMORY_FACTS_EXTRACT"),

@@ -14,6 +14,10 @@ from hindsight_core.text.inert import visible
 from hindsight_core.text.redaction import redact
 
 ENVIRONMENT = "the environment"
+_PLAIN_ADDRESS = re.compile(
+    r"(?P<scheme>[\w+]+://)?(?P<credentials>[^?= ]*@)?"
+    r"(?P<server>(?:\[[\w:]+\]|[\w.-]*)(?::\d+)?(?:/[\w./-]*)?)(?:\?[^@]*)?"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,11 +70,11 @@ def _shown(setting: Setting, value: object) -> str:
     if setting.kind is kinds.secret:
         return "***"
     shown = ", ".join(value) if isinstance(value, tuple) else str(value)
-    if setting.kind in (kinds.address, kinds.location) and isinstance(value, str):
-        scheme, rest = re.split(r"(?<=://)", shown, maxsplit=1) if re.match(r"[\w+]+://", shown) else ("", shown)
-        server, _, query = rest.partition("?")
-        # Where the password ends cannot always be told.
-        is_clear = "@" not in query and re.fullmatch(r"[\w./%\[\]-]*(:\d+)?(/[\w./-]*)?", server.rpartition("@")[2])
-        shown = scheme + (re.sub(".*@", "***@", server, count=1) if is_clear else "***")
-        return visible(shown)
-    return visible(redact(shown))
+    is_address = setting.kind in (kinds.address, kinds.location) and isinstance(value, str)
+    return visible(_masked(shown) if is_address else redact(shown))
+
+
+def _masked(address: str) -> str:
+    """Without credentials or query, and without the rest too if their edges are in doubt."""
+    parts = _PLAIN_ADDRESS.fullmatch(address)
+    return f"{parts['scheme'] or ''}{'***@' if parts['credentials'] else ''}{parts['server']}" if parts else "***"

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 
+from hindsight_core.model.checks import check_choice
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.providers import LocalEmbedder, MultilingualEmbedder, OpenAIChat, OpenAIEmbedder
+from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder, OpenAIChat, OpenAIEmbedder
 from hindsight_core.settings.entries import Entry, Group, blaming, values_of
 
 _LOCAL: dict[str, type[LocalEmbedder | MultilingualEmbedder]] = {
@@ -29,7 +30,7 @@ def chat_model(groups: Mapping[str, Group], name: str) -> OpenAIChat | None:
 def embedder(groups: Mapping[str, Group]) -> object:
     own = groups["embedding"]
     if local := local_embedder(own):
-        return local(own["folder"].value if "folder" in own else None)
+        return local(values_of(own).get("folder"))
     if close := get_close_matches(own["model"].value.lower()[:100], list(_LOCAL), cutoff=0.8):
         raise InvalidInputError(f"{own['model']} is not a local model's name. Did you mean {close[0]!r}?")
     group = _without_server(own) | _server(own, groups["llm"], groups["openai"])
@@ -45,6 +46,12 @@ def local_embedder(own: Group) -> type[LocalEmbedder | MultilingualEmbedder] | N
     name = own["model"].value
     by_full_name = {} if "base_url" in own else {kind.model_name: kind for kind in _LOCAL.values()}
     return _LOCAL.get(name.lower()) or by_full_name.get(name)
+
+
+def reranker(own: Group) -> LocalReranker | None:
+    if "model" not in own or check_choice(str(own["model"]), own["model"].value.lower(), ("local", "none")) == "none":
+        return None
+    return LocalReranker(values_of(own).get("folder"))
 
 
 def _without_server(group: Group) -> dict[str, Entry]:

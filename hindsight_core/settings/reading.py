@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hindsight_core.settings.dotenv_file import read_dotenv
+from hindsight_core.settings.entries import Entry
 from hindsight_core.settings.files import check_path
 from hindsight_core.settings.resolved import Settings
 from hindsight_core.settings.toml_file import read_toml
@@ -24,7 +25,7 @@ def read_env(env_file: File | None = None, config: File | None = None) -> Settin
         layers[dotenv] = read_dotenv(dotenv, VARIABLES, os.environ)
         warnings += strays(layers[dotenv], dotenv)
     present = {name for variables in layers.values() for name in variables}
-    entries = []
+    entries: list[Entry] = []
     for file, variables in layers.items():
         refuse_misspelt(variables, file, present)
         entries += entries_in(variables, file)

@@ -14,7 +14,7 @@ from hindsight_core.semantic.fact_options import FactOptions
 from hindsight_core.semantic.lesson_options import LessonOptions
 from hindsight_core.settings import models
 from hindsight_core.settings.entries import Entry, blaming, values_of
-from hindsight_core.settings.servers import Server, read_server
+from hindsight_core.settings.servers import Server, read_server, with_option
 from hindsight_core.stores.store import DEFAULT_FILE
 from hindsight_core.working import WorkingOptions
 
@@ -49,7 +49,7 @@ class Settings:
         if strategy := self._groups["hindsight"].get("write_strategy"):
             arguments.setdefault("write_strategy", check_choice(str(strategy), strategy.value, WRITE_STRATEGIES))
         for name, kind, derived in [
-            ("recall", RecallOptions, {}),
+            ("recall", RecallOptions, {"reranker": models.reranker(self._groups["reranker"])}),
             ("working", WorkingOptions, self._working()),
             ("facts", FactOptions, self._facts()),
             ("lessons", LessonOptions, {}),
@@ -74,7 +74,7 @@ class Settings:
             location = read_server(where, self._groups["postgres"]).url()
         if isinstance(location, str) and "://" in location and "wait=" not in location:
             for wait in self._wait("wait").values():
-                location += f"{'&' if '=' in location.rpartition('@')[2] else '?'}wait={wait:f}"
+                location = with_option(location, "wait", f"{wait:f}")
         return location
 
     def _working(self) -> dict[str, Any]:
@@ -125,6 +125,8 @@ class Settings:
             yield from _unused(remote, "unless EMBEDDING_MODEL names a model on a server")
         elif "folder" in embedding:
             yield from _unused([embedding["folder"]], "on a model on a server")
+        if "model" not in self._groups["reranker"]:
+            yield from _unused(self._groups["reranker"].values(), "without MEMORY_RERANKER=local")
         if not (self._groups["llm"].keys() & {"model", "base_url", "api_key"} or self._groups["condenser"]):
             yield from _unused(self._groups["llm"].values(), "without LLM_MODEL, LLM_API_BASE or LLM_API_KEY")
 

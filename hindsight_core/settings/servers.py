@@ -17,6 +17,7 @@ _SERVER = rf"(?P<host>{_HOST}(?:,{_HOST})*)(?P<path>/[^?@]*)?(?P<query>\?\w+=.*)
 _STRICT = re.compile(rf"(?:(?P<credentials>[^@/?]*)@)?{_SERVER}")
 # People leave the @ and / in a password unencoded.
 _LENIENT = re.compile(rf"(?P<credentials>.*)@{_SERVER}")
+_HAS_QUERY = re.compile(r"\?\w+=")
 _MAX_CHARS = 5_000
 
 
@@ -48,14 +49,21 @@ def read_server(where: Entry, group: Group) -> Server:
     host = parts["host"]
     if host and "port" in given and not re.search(r":\d+\Z", host):
         host += f":{given['port']}"
+    query = parts["query"] or ""
+    if scheme == "unix" and "db" in given and "db=" not in query:  # Its path is the socket's
+        query = with_option(query, "db", given["db"])
     return Server(
         scheme,
         user or given.get("user", ""),
         password or given.get("password", ""),
         host,
         unquote(parts["path"] or "/")[1:] or str(given.get("db", "")),
-        parts["query"] or "",
+        query,
     )
+
+
+def with_option(url: str, name: str, value: object) -> str:
+    return f"{url}{'&' if _HAS_QUERY.search(url) else '?'}{name}={value}"
 
 
 def _split(address: str, schemes: tuple[str, ...]) -> tuple[str, str]:

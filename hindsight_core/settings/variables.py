@@ -1,5 +1,6 @@
 """Finds our settings among variables, most of which belong to other programs."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -56,8 +57,9 @@ def strays(variables: Mapping[str, str], file: Path) -> Iterator[str]:
 
 def _meant(name: str) -> str | None:
     name = name.upper()
-    # Longer names, such as TEST_POSTGRES_HOST and REDIS_HOST_2, are chosen on purpose.
-    alike = [
-        ours for ours in _SPELT if abs(len(ours) - len(name)) <= 2 and f"{ours}_" not in name and f"_{ours}" not in name
-    ]
-    return next(iter(get_close_matches(name, alike, n=1, cutoff=0.88)), None)
+    alike = [ours for ours in _SPELT if abs(len(ours) - len(name)) <= 2]
+    for ours in get_close_matches(name, alike, n=1, cutoff=0.88):
+        # Names such as VLLM_API_KEY and REDIS_HOST_2 are chosen on purpose.
+        if not re.fullmatch(rf"(?!{ours[0]})\w+{ours}|{ours}(_\w*|\d+)", name):
+            return ours
+    return None
