@@ -206,7 +206,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         report = soak(Path(folder), arguments.kills, arguments.processes, arguments.seed)
         print(
-            f"{arguments.kills} kills; acknowledged: {dict(report.acknowledged)}; refused by a full disk: {report.refused}"
+            f"{arguments.kills} kills; acknowledged: {dict(report.acknowledged)}",
+            f"refused by a full disk: {report.refused}",
         )
         print(f"{len(report.faults)} faults", *report.faults, sep="\n")
         print("MB after each 2,000 operations:", memory_over_time(Path(folder), 8))

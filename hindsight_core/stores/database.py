@@ -55,6 +55,9 @@ class Database(Protocol):
     def scrub(self) -> None:
         """After an erasure, clear what the back end's files still hold of deleted rows."""
 
+    def finish_scrub(self) -> None:
+        """Do whatever `scrub` put off because it was slow."""
+
     def close(self) -> None: ...
 
 

@@ -14,6 +14,7 @@ from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Json, Row, escape, unescape_row
 from hindsight_core.stores.sqlite.schema import prepare
+from hindsight_core.stores.sqlite.scrubbing import finish_scrub, scrub
 
 _BUSY_SECONDS = 60
 _IDLE_CONNECTIONS = 8
@@ -98,9 +99,12 @@ class SqliteDatabase:
                 self._give_back(connection)
 
     def scrub(self) -> None:
-        # secure_delete has zeroed the pages; their earlier images are still in the write-ahead log.
-        with self._write_lock, self.connection() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.connection() as connection, self._write_lock:
+            scrub(connection)
+
+    def finish_scrub(self) -> None:
+        with self.connection() as connection, self._write_lock:
+            finish_scrub(connection)
 
     def close(self) -> None:
         self._closed = True
@@ -119,7 +123,7 @@ class SqliteDatabase:
             return self._idle.pop()
         connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         except sqlite3.Error:
             connection.close()
             raise
