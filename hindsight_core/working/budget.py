@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 # Shrinking to well under the limit makes cuts rare, which keeps providers' prompt caches warm.
-_TARGET_SHARE = 0.6
+_TARGET_SHARE = 0.65
 _COMFORT_SHARE = 0.85
-_SUMMARY_SHARE = 0.25
+_SUMMARY_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)

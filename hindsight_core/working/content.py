@@ -6,13 +6,16 @@ from typing import Any
 
 from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text, plain
-from hindsight_core.text.sizes import shorten_middle
+from hindsight_core.text.sizes import clip, shorten_middle
+from hindsight_core.working.names import is_guessable, names_in
 
 TokenCounter = Callable[[str], int]
 
 FRAME_TOKENS = 4
 """What providers add around each message and each call."""
 _MEDIA_TOKENS = 1_000
+_LEAST_FOR_NAMES = 1_000
+_SCANNED_CHARS = 100_000
 _IMAGE_NOTE = "[An image was left out here.]"
 _TEXTS = ("text", "input_text", "output_text")
 _IMAGES = ("image_url", "image", "input_image")
@@ -32,12 +35,26 @@ def shorten_text(message: Message, max_chars: int) -> Message:
     """Text parts share the room. Images, thinking and every other part stay as they are."""
     content = message.get("content")
     if isinstance(content, str):
-        return message if len(content) <= max_chars else message | {"content": shorten_middle(content, max_chars)}
+        return message if len(content) <= max_chars else message | {"content": shorten_with_names(content, max_chars)}
     lengths = [len(_text_of(part)) for part in content or ()]
     if sum(lengths) <= max_chars:
         return message
     longest = _fair_share(lengths, max_chars)
     return message | {"content": [_shorten_part(part, longest) for part in content or ()]}
+
+
+def shorten_with_names(text: str, max_chars: int) -> str:
+    """Keeps both ends, and names what the middle held, so that the agent knows what there is to look up."""
+    if len(text) <= max_chars or max_chars < _LEAST_FOR_NAMES:
+        return shorten_middle(text, max_chars)
+    edge = max_chars // 3
+    shown = set(names_in(f"{text[:edge]} {text[-edge:]}"))
+    hidden = names_in(text[edge:-edge][:_SCANNED_CHARS])
+    names = [name for name in hidden if name not in shown and not is_guessable(name)]
+    note = f"[Names in that part: {clip(', '.join(names), max_chars // 4)}]\n" if names else ""
+    short = shorten_middle(text, max_chars - len(note))
+    middle = short.index(" …]\n", len(short) // 2 - 30) + 4
+    return short[:middle] + note + short[middle:]
 
 
 def shorten_arguments(message: Message, max_chars: int) -> Message:
@@ -91,7 +108,7 @@ def _shorten_part(part: Any, max_chars: int) -> Any:
     text = _text_of(part)
     if len(text) <= max_chars:
         return part
-    short = shorten_middle(text, max_chars)
+    short = shorten_with_names(text, max_chars)
     return short if isinstance(part, str) else {**part, "text": short}
 
 

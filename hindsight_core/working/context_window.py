@@ -3,16 +3,25 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
-from hindsight_core.model.checks import check_choice, check_list, check_name, check_optional_name
+from hindsight_core.model.checks import check_choice, check_list, check_name
 from hindsight_core.model.episodes import Episode
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.plain import plain
 from hindsight_core.working.condensation import Condensation, from_json, to_json
-from hindsight_core.working.conversation import Keeper, announce, keep_summary, look_up_in, other_tokens, visible_ids
+from hindsight_core.working.conversation import (
+    Keeper,
+    KeeperFor,
+    announce,
+    keep_summary,
+    look_up_in,
+    other_tokens,
+    visible_ids,
+)
 from hindsight_core.working.view import Force, Setup, View
 
 Record = dict[str, Any]
@@ -38,7 +47,7 @@ class ContextWindow:
     A record is tied to the ids and content of the messages before it, and is ignored once any of them differs.
     """
 
-    def __init__(self, setup: Setup, keep: Keeper) -> None:
+    def __init__(self, setup: Setup, keep: KeeperFor) -> None:
         self._setup = setup
         self._keep = keep
 
@@ -54,13 +63,13 @@ class ContextWindow:
         session_id: str | None = None,
     ) -> Fitted:
         """The view of the messages. `session_id` names the conversation for `remember_summaries`."""
-        check_optional_name("session_id", session_id)
+        keep = None if session_id is None else self._keeper(session_id)
         if force is not None and check_choice("force", force, ("request", "overflow")) == "overflow":
             force = force if self._setup.options.enable_condenser else None
         history = _History(messages, records)
         view = history.view(self._setup, other_tokens(self._setup, system, tools, reserve_tokens))
         condensation = view.condense(len(history.messages), force)
-        announce(self._setup, view, condensation, self._keep, session_id)
+        announce(self._setup, view, condensation, keep)
         return Fitted(view.messages(), history.records_after(condensation), condensation, view.tokens, view.fits)
 
     def look_up(self, query: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> str:
@@ -71,7 +80,10 @@ class ContextWindow:
     def remember(self, session_id: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> Episode | None:
         """As `Session.remember`."""
         view = _History(messages, records).view(self._setup, 0)
-        return keep_summary(self._keep, check_name("session_id", session_id), view)
+        return keep_summary(self._keeper(session_id), view)
+
+    def _keeper(self, session_id: str) -> Keeper:
+        return partial(self._keep, check_name("session_id", session_id), lambda: True)
 
 
 class _History:

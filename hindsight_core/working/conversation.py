@@ -17,8 +17,10 @@ from hindsight_core.working.view import Setup, View
 
 _log = logging.getLogger("hindsight")
 
-Keeper = Callable[[str, str], Episode]
-"""Stores a summary in long-term memory, given the conversation's id and the text."""
+Keeper = Callable[[str], Episode | None]
+"""Stores one conversation's summary in long-term memory."""
+KeeperFor = Callable[[str, Callable[[], bool], str], Episode | None]
+"""The same, given first the conversation's id and a test that it has not been erased meanwhile."""
 
 _KEPT_SUMMARY_TOKENS = 500
 
@@ -44,12 +46,12 @@ def look_up_in(setup: Setup, query: str, messages: Mapping[int, Message], latest
     return look_up(query, dict(setup.filtered(messages.items())), view.shown_whole())
 
 
-def keep_summary(keep: Keeper, session_id: str, view: View, *, is_quick: bool = False) -> Episode | None:
+def keep_summary(keep: Keeper, view: View, *, is_quick: bool = False) -> Episode | None:
     summary = view.summary_of_all(_KEPT_SUMMARY_TOKENS, is_quick=is_quick)
-    return keep(session_id, summary) if summary else None
+    return keep(summary) if summary else None
 
 
-def announce(setup: Setup, view: View, condensation: Condensation | None, keep: Keeper, session_id: str | None) -> None:
+def announce(setup: Setup, view: View, condensation: Condensation | None, keep: Keeper | None) -> None:
     """Tell those who watch. None of this may cost the agent its step."""
     options = setup.options
     if options.enable_condenser and not view.fits:
@@ -69,9 +71,9 @@ def announce(setup: Setup, view: View, condensation: Condensation | None, keep: 
         condensation.tokens_before,
         condensation.tokens_after,
     )
-    if options.remember_summaries and session_id and condensation.forgotten:
+    if options.remember_summaries and keep and condensation.forgotten:
         try:
-            keep_summary(keep, session_id, view, is_quick=True)
+            keep_summary(keep, view, is_quick=True)
         except HindsightError as error:
             _log.warning("The conversation's summary was not kept in long-term memory: %s", error)
     if options.on_condense:

@@ -36,6 +36,8 @@ class Group:
     unanswered: dict[str, deque[dict[str, Any]]]
     """Calls without a result, by the id that the result would quote."""
     is_running: bool = False
+    interrupted_by: int | None = None
+    """The blank message, left out of the view, that ended the wait for results."""
 
     @property
     def id(self) -> int:
@@ -63,8 +65,10 @@ def group_messages(messages: Iterable[tuple[int, Message]]) -> list[Group]:
                 call = waiting.popleft()
                 caller.events.append(Event(id, _answering(call, message), call["function"]["name"]))
             continue
-        if groups:
+        if groups and groups[-1].is_running:
             groups[-1].is_running = False
+            if _is_blank(message) and any(groups[-1].unanswered.values()):
+                groups[-1].interrupted_by = id
         if not _is_blank(message):
             groups.append(_start_group(id, message))
             callers |= dict.fromkeys(groups[-1].unanswered, groups[-1])

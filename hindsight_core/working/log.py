@@ -50,6 +50,11 @@ class Log:
     def add(self, condensation: Condensation, to: Head) -> bool:
         return self._store.add_condensation(self._scope, self.id, to.generation, _dumps(to_json(condensation)))
 
+    def is_still(self, head: Head) -> bool:
+        """False once the log has been erased or replaced."""
+        now = self._store.head(self._scope, self.id)
+        return now is not None and now.generation == head.generation
+
     def snapshot(self, *, is_whole: bool = False) -> Snapshot | None:
         """The latest condensation, with the messages that it left in the view, or else with all."""
 
@@ -94,17 +99,15 @@ class Log:
 
     def _consistently(self, read: Callable[[Head], T]) -> T | None:
         """Appends leave what was read true. Only a log that was erased or replaced meanwhile is read again."""
-        head = self._store.head(self._scope, self.id)
-        while head:
-            generation = head.generation
+        while head := self._store.head(self._scope, self.id):
             try:
                 result = read(head)
             except InvalidInputError:
-                if (head := self._store.head(self._scope, self.id)) and head.generation == generation:
+                if self.is_still(head):
                     raise
-                continue
-            if (head := self._store.head(self._scope, self.id)) and head.generation == generation:
-                return result
+            else:
+                if self.is_still(head):
+                    return result
         return None
 
     def _condensations(self, head: Head, first: int) -> list[Condensation]:

@@ -36,8 +36,8 @@ class WorkingOptions:
     max_browser_outputs: int = 5
     max_message_chars: int | None = 8_000
     """Longer text is shortened from the middle. The system prompt never is."""
-    max_summary_tokens: int = 2_000
-    """A summary also keeps to a quarter of `max_tokens`."""
+    max_summary_tokens: int = 2_500
+    """A summary also keeps to 30% of `max_tokens`."""
     vision: bool = True
     """False puts a note in the place of each image."""
     condensers: Sequence[str | Condenser | Summarizer] | None = None

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from hindsight_core.model.checks import check_list, wrong_type
 from hindsight_core.model.episodes import Episode
 from hindsight_core.model.messages import Message
 from hindsight_core.working.condensation import Condensation
-from hindsight_core.working.conversation import Keeper, announce, keep_summary, look_up_in, other_tokens
-from hindsight_core.working.log import Log
+from hindsight_core.working.conversation import Keeper, KeeperFor, announce, keep_summary, look_up_in, other_tokens
+from hindsight_core.working.log import Log, Snapshot
 from hindsight_core.working.overflow import is_context_overflow
 from hindsight_core.working.view import Force, Setup, View
 
@@ -31,7 +32,7 @@ class Session:
     `system`, `tools` and `reserve_tokens` describe what you send beside the view. They count toward `max_tokens`.
     """
 
-    def __init__(self, log: Log, setup: Setup, keep: Keeper) -> None:
+    def __init__(self, log: Log, setup: Setup, keep: KeeperFor) -> None:
         self._log = log
         self._setup = setup
         self._keep = keep
@@ -109,7 +110,7 @@ class Session:
         snapshot = self._log.snapshot()
         if snapshot is None:
             return None
-        return keep_summary(self._keep, self.id, View(self._setup, snapshot.messages.items(), snapshot.latest))
+        return keep_summary(self._keeper(snapshot), View(self._setup, snapshot.messages.items(), snapshot.latest))
 
     def condensations(self) -> list[Condensation]:
         return self._log.condensations()
@@ -130,12 +131,15 @@ class Session:
         """Put what `export` gave, from any session, in the place of this one's log."""
         self._log.restore(exported)
 
+    def _keeper(self, snapshot: Snapshot) -> Keeper:
+        return partial(self._keep, self.id, partial(self._log.is_still, snapshot.head))
+
     def _fit(self, beside: int, force: Force | None = None) -> tuple[list[Message], Condensation | None]:
         while snapshot := self._log.snapshot():
             view = View(self._setup, snapshot.messages.items(), snapshot.latest, beside)
             condensation = view.condense(snapshot.head.messages, force)
             # It is refused if the log was erased or replaced while the summary was being written.
             if condensation is None or self._log.add(condensation, snapshot.head):
-                announce(self._setup, view, condensation, self._keep, self.id)
+                announce(self._setup, view, condensation, self._keeper(snapshot))
                 return view.messages(), condensation
         return [], None

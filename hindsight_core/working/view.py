@@ -84,7 +84,10 @@ class View:
         self._summary_position = earlier.summary_position if earlier else 0
         self._summary_limit: int | None = None
         self._summary_message: Message | None = None
-        self._show_summary(earlier.summary_limit if earlier else None)
+        self._show_summary(None)
+        # A summary that had to give way comes back whole once there is room, unless a provider set the limit.
+        if earlier and earlier.summary_limit is not None and (earlier.reason == "overflow" or self._passed_limit()):
+            self._show_summary(earlier.summary_limit)
 
     @property
     def tokens(self) -> int:
@@ -135,6 +138,7 @@ class View:
         if self.messages() == before:
             return None
         events = tally.events()
+        blanks = [group.interrupted_by for group in tally.groups.values() if group.interrupted_by]
         return Condensation(
             reason=reason or "condenser",
             at=datetime.now(UTC),
@@ -143,7 +147,7 @@ class View:
             fits=self.fits,
             through=through,
             forgotten=tuple(sorted(event.id for event in tally.events(forgotten))),
-            kept=tuple(sorted(event.id for event in events)),
+            kept=tuple(sorted([*(event.id for event in events), *blanks])),
             masked={event.id: event.mask for event in events if event.mask is not None},
             shortened={event.id: event.max_chars for event in events if event.max_chars},
             summary=self._summary,

@@ -1,6 +1,6 @@
 """Wires the working tier."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import blake2b
@@ -61,10 +61,9 @@ class WorkingTier:
         llm = self._core.llm if options.llm is None else as_chat_model(options.llm)
         return Setup(options, llm, self._core.recorder.is_error)
 
-    def _keep_summary(self, scope: Scope, id: str, text: str) -> Episode:
+    def _keep_summary(self, scope: Scope, id: str, is_wanted: Callable[[], bool], text: str) -> Episode | None:
         episode = Episode(id=_summary_id(id), kind="conversation", text=text, at=datetime.now(UTC), session_id=id)
-        self._core.journal.write(scope, [episode])
-        return episode
+        return episode if self._core.journal.write(scope, [episode], only_if=is_wanted) else None
 
 
 def _open_redis(core: Core, url: str, options: WorkingOptions) -> LogStore:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any
 
 from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, one_line
-from hindsight_core.working.summaries.names import names_in
-from hindsight_core.working.summaries.sections import Sections, parse, write
+from hindsight_core.working.names import is_guessable, is_place, names_in
+from hindsight_core.working.summaries.sections import NAME_SECTIONS, OUTCOME, Sections, parse, write
 from hindsight_core.working.summaries.span import Span
 
 _REQUEST_CHARS = 400
@@ -19,9 +20,8 @@ _STATE_CHARS = 400
 _RULE_CHARS = 200
 _RESULT_CHARS = 100
 _ERROR_CHARS = 160
-_VALUE_CHARS = 80
 _CALL_CHARS = 160
-_NAMES_FROM_A_RESULT = 40
+_NAMES_FROM_A_RESULT = 100
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n")
 _RULE = re.compile(
@@ -60,25 +60,29 @@ def extract(previous: Sections, messages: Sequence[Message]) -> Sections:
 
 def extract_names(previous: Sections, messages: Sequence[Message]) -> Sections:
     """Names that the agent or the user chose are likelier to be needed than names that only went past in a result."""
-    sections = {name: previous.get(name, []) for name in ("NAMES_USED", "NAMES_SEEN")}
     used: list[str] = []
     seen: list[str] = []
     for message in messages:
         if message["role"] == "tool":
-            seen += names_in(message["content"])[:_NAMES_FROM_A_RESULT]
+            seen += [name for name in names_in(message["content"]) if not is_guessable(name)][:_NAMES_FROM_A_RESULT]
         else:
             used += names_in(message["content"])
         for call in message.get("tool_calls", ()):
             used += names_in("\n".join(_strings(call_arguments(call))))
-    _add(sections, "NAMES_USED", used)
+    sections = {name: previous.get(name, []) for name in NAME_SECTIONS}
+    _add(sections, "FILES_AND_LINKS", filter(is_place, used))
+    _add(sections, "NAMES_USED", filterfalse(is_place, used))
     _add(sections, "NAMES_SEEN", seen)
-    listed = set(sections["NAMES_USED"])
+    listed = {*sections["FILES_AND_LINKS"], *sections["NAMES_USED"]}
     return sections | {"NAMES_SEEN": [name for name in sections["NAMES_SEEN"] if name not in listed]}
 
 
 def _add(sections: Sections, name: str, lines: Iterable[str]) -> None:
-    """A repeated line moves to the end."""
-    sections[name] = list(dict.fromkeys(reversed([*sections.get(name, ()), *lines])))[::-1]
+    """A repeated line moves to the end. So does a repeated call, with its latest result."""
+    latest: dict[str, str] = {}
+    for line in reversed([*sections.get(name, ()), *lines]):
+        latest.setdefault(line.partition(OUTCOME)[0] if name == "TASK_TRACKING" else line, line)
+    sections[name] = list(latest.values())[::-1]
 
 
 def _line(text: str, max_chars: int) -> str:
@@ -96,23 +100,24 @@ def _steps(messages: Sequence[Message]) -> Iterator[tuple[str, bool]]:
         if message["role"] == "tool":
             call, text = waiting.pop(message["tool_call_id"], message["name"]), message["content"]
             if message["is_error"] or _EXIT_STATUS.search(text[-200:]):
-                yield _line(f"{call} failed: {_complaint(text)}", _CALL_CHARS + _ERROR_CHARS), True
+                yield _line(f"{call} -> failed: {_complaint(text)}", _CALL_CHARS + _ERROR_CHARS), True
             else:
                 yield _line(f"{call} -> {clip(one_line(text), _RESULT_CHARS)}", _CALL_CHARS + _RESULT_CHARS), False
             continue
-        yield from ((_line(f"{call} was interrupted", _CALL_CHARS + 20), True) for call in waiting.values())
+        yield from ((_line(f"{call} -> interrupted", _CALL_CHARS + 20), True) for call in waiting.values())
         waiting = {call["id"]: _call_text(call) for call in message.get("tool_calls", ())}
         if message["role"] == "assistant" and not waiting and message["content"].strip():
             yield _line(f"Said: {message['content']}", _ANSWER_CHARS), False
 
 
 def _call_text(call: dict[str, Any]) -> str:
-    """Of several arguments, the short ones say what was acted on; the long ones are its content."""
+    """Short arguments say what was acted on. Those of many lines are its content, and are shown only if alone."""
     arguments = call_arguments(call)
     if isinstance(arguments, dict):
-        values = {key: as_text(value) for key, value in arguments.items()}
-        short = {key: text for key, text in values.items() if len(text) <= _VALUE_CHARS and "\n" not in text}
-        arguments = ", ".join(f"{key}={text[:_CALL_CHARS]}" for key, text in (short or values).items())
+        pairs = [f"{key}={as_text(value)[:_CALL_CHARS]}" for key, value in arguments.items()]
+        pairs.sort(key=lambda pair: len(pair) > _CALL_CHARS / 2)
+        has_subject = any(isinstance(value, str) and "\n" not in value for value in arguments.values())
+        arguments = ", ".join(pair for pair in pairs if not (has_subject and "\n" in pair))
     return f"{call['function']['name']}({clip(one_line(as_text(arguments)), _CALL_CHARS - 20)})"
 
 

@@ -5,24 +5,28 @@ from collections.abc import Iterable
 
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, clip_tokens, estimate_tokens
+from hindsight_core.working.names import is_guessable
 
 Sections = dict[str, list[str]]
 """Lines before the first heading are under ""."""
 
 DEFAULT_SECTIONS = ("USER_CONTEXT", "TASK_TRACKING", "CURRENT_STATE")
 CODING_SECTIONS = (*DEFAULT_SECTIONS, "CODE_STATE", "TESTS", "CHANGES")
-NAME_SECTIONS = ("NAMES_USED", "NAMES_SEEN")
+NAME_SECTIONS = ("FILES_AND_LINKS", "NAMES_USED", "NAMES_SEEN")
 """These list one name to a line, the most recent last, and are written out on one line."""
+OUTCOME = ") -> "
+"""Stands between a call and what came of it."""
 
 # How the room is shared when there is too little. What a section does not need goes to the others.
 _WEIGHTS = {
-    "USER_CONTEXT": 22,
-    "CONSTRAINTS": 12,
-    "TASK_TRACKING": 20,
+    "USER_CONTEXT": 20,
+    "CONSTRAINTS": 20,
+    "TASK_TRACKING": 18,
     "FAILURES": 7,
     "CURRENT_STATE": 6,
-    "NAMES_USED": 20,
-    "NAMES_SEEN": 13,
+    "FILES_AND_LINKS": 18,
+    "NAMES_USED": 16,
+    "NAMES_SEEN": 16,
 }
 _OTHER_WEIGHT = 15
 _KEEP_BOTH_ENDS = ("USER_CONTEXT", "CONSTRAINTS")
@@ -52,7 +56,7 @@ def parse(text: str | None, more_names: Iterable[str] = ()) -> Sections:
 
 def write(sections: Sections, max_tokens: int) -> str:
     """The sections that have lines, within about that many tokens."""
-    names = [name for name, lines in sections.items() if lines]
+    names = sorted((name for name, lines in sections.items() if lines), key=_place)
     needs = {name: _cost(f"{name}:") + sum(map(_cost, sections[name])) for name in names}
     room, weight = float(max_tokens), sum(map(_weight, names))
     kept = {}
@@ -75,6 +79,11 @@ def _spelling(name: str) -> str:
     return name.upper().replace(" ", "_")
 
 
+def _place(name: str) -> tuple[bool, bool, int]:
+    order = list(_WEIGHTS)
+    return bool(name), name in NAME_SECTIONS, order.index(name) if name in order else len(order)
+
+
 def _weight(name: str) -> int:
     return _WEIGHTS.get(name, _OTHER_WEIGHT)
 
@@ -86,13 +95,25 @@ def _cost(line: str) -> float:
 
 def _fit(name: str, lines: list[str], room: float) -> list[str]:
     """Older lines are clipped, and then dropped. What the user said at the start is often what still matters."""
-    lines = [*(clip(line, _OLD_LINE_CHARS) for line in lines[:-_FRESH_LINES]), *lines[-_FRESH_LINES:]]
+    if name in NAME_SECTIONS:
+        fresh = _while_room(lines[::-1], room / 4)
+        older = [line for line in lines[::-1][len(fresh) :] if not is_guessable(line)]
+        return _while_room(fresh + older, room)[::-1]
+    lines = [*map(_abridge, lines[:-_FRESH_LINES]), *lines[-_FRESH_LINES:]]
     first = _while_room(lines[:-1], room / 3) if name in _KEEP_BOTH_ENDS else []
     room -= sum(map(_cost, first))
     last = _while_room(lines[len(first) :][::-1], room)[::-1]
-    if not last and name not in NAME_SECTIONS and room >= _LEAST_LINE_TOKENS:
+    if not last and room >= _LEAST_LINE_TOKENS:
         last = [clip_tokens(lines[-1], int(room) - 1)]
     return first + last
+
+
+def _abridge(line: str) -> str:
+    """A call keeps its outcome."""
+    call, arrow, outcome = line.partition(OUTCOME)
+    if not arrow:
+        return clip(line, _OLD_LINE_CHARS)
+    return clip(call, _OLD_LINE_CHARS * 3 // 4) + arrow + clip(outcome, _OLD_LINE_CHARS // 2)
 
 
 def _while_room(lines: list[str], room: float) -> list[str]:

@@ -10,10 +10,11 @@ from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.inert import without_recalled_blocks
 from hindsight_core.text.redaction import REDACTED, redact, redact_value, secrets_in
 from hindsight_core.text.sizes import shorten_middle
-from hindsight_core.working.content import without_images
+from hindsight_core.working.content import shorten_with_names, without_images
 from hindsight_core.working.groups import Group
 
 _MESSAGE_CHARS = 8_000
+_READ_CHARS = 100_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,10 +53,10 @@ def redacted_messages(groups: Iterable[Group], is_error: Callable[[Message], boo
 def redacted_text(message: Message, known: Iterable[str] = ()) -> str:
     # Cut generously first, to bound the work, and closely after, so that no secret is cut before it is seen.
     text = without_recalled_blocks(content_text(without_images(message).get("content")))
-    text = shorten_middle(text, 4 * _MESSAGE_CHARS)
+    text = shorten_middle(text, _READ_CHARS)
     for secret in known:
         text = text.replace(secret, REDACTED)
-    return shorten_middle(redact(text), _MESSAGE_CHARS)
+    return shorten_with_names(redact(text), _MESSAGE_CHARS)
 
 
 def _redacted_call(call: dict[str, Any], arguments: Any, known: list[str]) -> dict[str, Any]:
