@@ -13,6 +13,7 @@ from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Row, unescape_row
 from hindsight_core.stores.postgres.address import Address
+from hindsight_core.stores.postgres.planning import ANALYSE_DOUBLED_TABLES, ROWS_BETWEEN_LOOKS
 from hindsight_core.stores.postgres.pool import Connection, Pool
 from hindsight_core.stores.postgres.schema import prepare
 from hindsight_core.stores.postgres.values import numbered, stored
@@ -35,6 +36,7 @@ class PostgresDatabase:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._closed = False
+        self._rows_written = 0
         self._store_key = hash_label(address.schema)
         self._any_writer = f"pg_advisory_xact_lock_shared({self._store_key})"
         self._start_pool()
@@ -61,6 +63,7 @@ class PostgresDatabase:
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         batch = [stored(row) for row in rows]
+        self._rows_written += len(batch)
         with self._writing() as connection:
             if len(batch) == 1:  # Most are, and a pipeline costs more than it saves on one.
                 connection.execute(numbered(sql), batch[0])
@@ -78,6 +81,9 @@ class PostgresDatabase:
 
     def scrub(self) -> None:
         """Nothing to do: the server's vacuuming and the retention of its log decide when deleted rows are gone."""
+
+    def finish_scrub(self) -> None:
+        """Nothing to do, as for `scrub`."""
 
     def close(self) -> None:
         self._closed = True
@@ -134,6 +140,10 @@ class PostgresDatabase:
                 self._current.connection = None
                 with suppress(psycopg.Error):  # The first error is the one to report.
                     connection.rollback()
+            if self._rows_written >= ROWS_BETWEEN_LOOKS:
+                self._rows_written = 0
+                with suppress(psycopg.Error):  # The write is committed, and must not seem to have failed.
+                    connection.execute(ANALYSE_DOUBLED_TABLES)
 
     def _commit(self, connection: Connection) -> None:
         # Postgres would answer COMMIT with a silent rollback.

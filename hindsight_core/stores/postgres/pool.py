@@ -15,6 +15,7 @@ from psycopg import pq
 from hindsight_core.model.errors import StoreError
 from hindsight_core.stores.database import Row
 from hindsight_core.stores.postgres.address import Address
+from hindsight_core.stores.postgres.planning import SESSION_SETTINGS
 from hindsight_core.stores.postgres.values import ADAPTERS
 
 Connection = psycopg.Connection[Row]
@@ -22,6 +23,12 @@ Connection = psycopg.Connection[Row]
 _CONNECTIONS = 10
 _BUSY_SECONDS = 60
 _RETRY_SECONDS = 0.2
+_SETTINGS = SESSION_SETTINGS | {
+    "lock_timeout": f"{_BUSY_SECONDS}s",
+    "TimeZone": "UTC",
+    # A writer must see what was committed while it waited for its lock.
+    "default_transaction_isolation": "read committed",
+}
 
 
 class Pool:
@@ -106,7 +113,6 @@ def configure(connection: Connection, schema: str) -> None:
     connection.execute(
         "SELECT set_config('search_path', concat_ws(', ', quote_ident($1), "
         "(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false), "
-        "set_config('lock_timeout', $2, false), set_config('TimeZone', 'UTC', false), set_config('jit', 'off', false), "
-        "set_config('default_transaction_isolation', 'read committed', false)",
-        [schema, f"{_BUSY_SECONDS}s"],
+        "(SELECT count(set_config(name, value, false)) FROM unnest($2::text[], $3::text[]) AS wanted (name, value))",
+        [schema, list(_SETTINGS), list(_SETTINGS.values())],
     )

@@ -177,9 +177,7 @@ CREATE OR REPLACE FUNCTION search_candidates(
     layer integer, size bigint, length bigint, has_pending boolean, holders bigint[],
     ids text[], all_traits bytea, all_terms bytea[], cosines float8[]
 )
-LANGUAGE plpgsql STABLE
--- Plans are made once for a connection, perhaps while the tables are still small.
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     is_filtered boolean := wanted_type <> 0 OR skipped <> '{}';
     who text;

@@ -99,3 +99,7 @@ CREATE TABLE search_postings (
     PRIMARY KEY (user_id, agent_id, term, block)
 ) WITH (fillfactor = 85);
 ALTER TABLE search_postings ALTER postings SET STORAGE PLAIN;
+
+-- See planning.py.
+ALTER TABLE episodes ALTER user_id SET (n_distinct = 10), ALTER agent_id SET (n_distinct = 1);
+ALTER TABLE search_entries ALTER user_id SET (n_distinct = 10), ALTER agent_id SET (n_distinct = 1);

@@ -90,3 +90,6 @@ CREATE TABLE fact_extractions (
     PRIMARY KEY (user_id, agent_id, episode_id)
 );
 CREATE INDEX fact_extractions_due ON fact_extractions (due_at) WHERE due_at IS NOT NULL;
+
+-- See planning.py.
+ALTER TABLE facts ALTER user_id SET (n_distinct = 10), ALTER agent_id SET (n_distinct = 1);

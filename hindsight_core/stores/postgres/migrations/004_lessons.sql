@@ -49,3 +49,7 @@ CREATE TABLE tallies (
     forgotten_through bigint,
     PRIMARY KEY (user_id, agent_id, id)
 );
+
+-- See planning.py.
+ALTER TABLE evidence ALTER user_id SET (n_distinct = 10), ALTER agent_id SET (n_distinct = 1);
+ALTER TABLE lessons ALTER user_id SET (n_distinct = 10), ALTER agent_id SET (n_distinct = 1);
