@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -26,6 +26,7 @@ _CURES = {
     "42P01": "If the schema {schema} was dropped, open Hindsight again.",
     "42P07": "The schema {schema} holds another program's tables. Choose another by adding ?schema=NAME to the URL.",
     "53100": "The server's disk is full. Free some space and try again; nothing stored earlier is lost.",
+    "54000": "Nothing was changed. Shorten the ids and names, which together must fit in an index's entry.",
     "55P03": "Another session is holding a lock. Look for it in pg_stat_activity, and try again.",
 }
 
@@ -40,21 +41,30 @@ class PostgresDatabase:
         self._store_key = hash_label(address.schema)
         self._any_writer = f"pg_advisory_xact_lock_shared({self._store_key})"
         self._start_pool()
+        connection = self._pool.take_first()
         try:
-            self._pool.wait_for_server()
-            with self._explaining(), self._pool.lend() as connection:
-                prepare(connection, address)
-        except BaseException:
-            self.close()
+            prepare(connection, address)
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, psycopg.Error):
+                raise self._explained(error) from error
             raise
+        self._pool.give_back(connection)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        if "RETURNING" in sql:
+        statement, values = numbered(sql), stored(parameters)
+        if self._joined() or "RETURNING" in sql:
             with self._writing() as connection:
-                rows = connection.execute(numbered(sql), stored(parameters), binary=True).fetchall()
+                rows = connection.execute(statement, values, binary=True).fetchall()
         else:
-            with self._explaining(), ExitStack() as loan:
-                rows = self._run_repeatable(loan, numbered(sql), stored(parameters)).fetchall()
+            try:
+                cursor = self._pool.take_with(statement, values)
+            except psycopg.Error as error:
+                raise self._explained(error) from error
+            try:
+                rows = cursor.fetchall()
+            finally:
+                self._pool.give_back(cursor.connection)
         return [unescape_row(row) for row in rows]
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
@@ -104,46 +114,34 @@ class PostgresDatabase:
             self._start_pool()
         return getattr(self._current, "connection", None)
 
-    def _run_repeatable(self, loan: ExitStack, sql: bytes, parameters: list[Any] | None = None) -> psycopg.Cursor[Row]:
-        """Runs what is safe to run twice, as an idle connection shows that it has died only when it is used."""
-        binary = parameters is not None
-        if joined := self._joined():
-            return joined.execute(sql, parameters, binary=binary)
-        connection = loan.enter_context(self._pool.lend())
-        try:
-            return connection.execute(sql, parameters, binary=binary)
-        except psycopg.Error:
-            if not connection.broken:
-                raise
-        loan.close()
-        return loan.enter_context(self._pool.lend()).execute(sql, parameters, binary=binary)
-
     def _writing(self) -> AbstractContextManager[Connection]:
         return self._holding([self._any_writer])
 
     @contextmanager
     def _holding(self, locks: list[str]) -> Iterator[Connection]:
         """The thread's transaction, begun if need be, once it holds the locks."""
-        with self._explaining(), ExitStack() as loan:
+        try:
             if connection := self._joined():
                 if missing := [lock for lock in locks if lock not in self._current.locks]:
                     connection.execute(f"SELECT {', '.join(missing)}", prepare=False)
                     self._current.locks.update(missing)
                 yield connection
                 return
-            connection = self._run_repeatable(loan, f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
+            connection = self._pool.take_with(f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
             self._current.connection, self._current.locks = connection, {self._any_writer, *locks}
             try:
                 yield connection
                 self._commit(connection)
+                self._refresh_statistics(connection)
             finally:
                 self._current.connection = None
-                with suppress(psycopg.Error):  # The first error is the one to report.
-                    connection.rollback()
-            if self._rows_written >= ROWS_BETWEEN_LOOKS:
-                self._rows_written = 0
-                with suppress(psycopg.Error):  # The write is committed, and must not seem to have failed.
-                    connection.execute(ANALYSE_DOUBLED_TABLES)
+                try:
+                    with suppress(psycopg.Error):  # The first error is the one to report.
+                        connection.rollback()
+                finally:
+                    self._pool.give_back(connection)
+        except psycopg.Error as error:
+            raise self._explained(error) from error
 
     def _commit(self, connection: Connection) -> None:
         # Postgres would answer COMMIT with a silent rollback.
@@ -159,14 +157,16 @@ class PostgresDatabase:
                 "may not have been saved. Repeat it with the same id, and it counts once."
             ) from error
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except psycopg.Error as error:
-            # The primary message alone, since the detail quotes stored rows.
-            cause = (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
-            cure = _CURES.get(error.sqlstate or "", "").format(schema=self._address.schema)
-            if isinstance(error, psycopg.OperationalError) and not cure:
-                cure = "Nothing was changed. Try again once the server is well; Hindsight reconnects by itself."
-            raise StoreError(f"Cannot use Postgres at {self._address.name}: {cause}. {cure}".strip()) from error
+    def _refresh_statistics(self, connection: Connection) -> None:
+        if self._rows_written >= ROWS_BETWEEN_LOOKS:
+            self._rows_written = 0
+            with suppress(psycopg.Error):  # The write is committed, and must not seem to have failed.
+                connection.execute(ANALYSE_DOUBLED_TABLES)
+
+    def _explained(self, error: psycopg.Error) -> StoreError:
+        # The primary message alone, since the detail quotes stored rows.
+        cause = (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+        cure = _CURES.get(error.sqlstate or "", "").format(schema=self._address.schema)
+        if isinstance(error, psycopg.OperationalError) and not cure:
+            cure = "Nothing was changed. Try again once the server is well; Hindsight reconnects by itself."
+        return StoreError(f"Cannot use Postgres at {self._address.name}: {cause}. {cure}".strip())

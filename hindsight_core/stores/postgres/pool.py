@@ -6,8 +6,8 @@ hearing why the server is away, go on waiting after it is back, and lose the thr
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from typing import Any
 
 import psycopg
 from psycopg import pq
@@ -32,7 +32,7 @@ _SETTINGS = SESSION_SETTINGS | {
 
 
 class Pool:
-    """For one process."""
+    """For one process. What is taken must be given back."""
 
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -40,41 +40,59 @@ class Pool:
         self._places = threading.BoundedSemaphore(_CONNECTIONS)
         self._closed = False
 
-    def wait_for_server(self) -> None:
-        """A server that is up and refuses, as for a wrong password, is not waited for."""
+    def take_first(self) -> Connection:
+        """Waits for the server. One that is up and refuses, as for a wrong password, is not waited for."""
         deadline = time.monotonic() + self._address.wait
         is_up = False
         while True:
             try:
-                self._idle.append(self._connect())
-                return
+                return self._take()
             except StoreError:
                 if is_up or time.monotonic() >= deadline:
                     raise
             is_up = pq.PGconn.ping(self._address.conninfo.encode()) in (pq.Ping.OK, pq.Ping.NO_ATTEMPT)
             time.sleep(0 if is_up else _RETRY_SECONDS)
 
-    @contextmanager
-    def lend(self) -> Iterator[Connection]:
+    def take_with(self, sql: bytes, parameters: list[Any] | None = None) -> psycopg.Cursor[Row]:
+        """Takes a connection and runs what is safe to run twice: that an idle one has died shows only on use."""
+        may_retry = True
+        while True:
+            connection = self._take()
+            try:
+                return connection.execute(sql, parameters, binary=parameters is not None)
+            except BaseException as error:
+                may_retry = may_retry and connection.broken and isinstance(error, psycopg.Error)
+                self.give_back(connection)
+                if not may_retry:
+                    raise
+                may_retry = False
+
+    def give_back(self, connection: Connection) -> None:
+        if connection.broken:
+            self._close_idle()  # Whatever ended it has most likely ended them too.
+        if self._closed or connection.pgconn.transaction_status != pq.TransactionStatus.IDLE:
+            connection.close()
+        else:
+            self._idle.append(connection)
+        self._places.release()
+
+    def close(self) -> None:
+        self._closed = True
+        self._close_idle()
+
+    def _take(self) -> Connection:
         if not self._places.acquire(timeout=_BUSY_SECONDS):
             raise StoreError(
                 f"All {_CONNECTIONS} connections to Postgres at {self._address.name} stayed busy for {_BUSY_SECONDS} "
                 "seconds. Look for a stuck transaction in pg_stat_activity."
             )
-        connection = None
+        with suppress(IndexError):
+            return self._idle.pop()
         try:
-            with suppress(IndexError):
-                connection = self._idle.pop()
-            connection = connection or self._connect()
-            yield connection
-        finally:
-            if connection:
-                self._give_back(connection)
+            return self._connect()
+        except BaseException:
             self._places.release()
-
-    def close(self) -> None:
-        self._closed = True
-        self._close_idle()
+            raise
 
     def _connect(self) -> Connection:
         connection = None
@@ -93,14 +111,6 @@ class Pool:
                 "Check that the server is running, and the URL's host, port, database, user and password."
             ) from None
         return connection
-
-    def _give_back(self, connection: Connection) -> None:
-        if connection.broken:
-            self._close_idle()  # Whatever ended it has most likely ended them too.
-        if self._closed or connection.pgconn.transaction_status != pq.TransactionStatus.IDLE:
-            connection.close()
-        else:
-            self._idle.append(connection)
 
     def _close_idle(self) -> None:
         with suppress(IndexError):
