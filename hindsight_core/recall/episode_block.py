@@ -7,12 +7,12 @@ from datetime import datetime
 from hindsight_core.model.lessons import Lesson
 from hindsight_core.recall.blocks import Block
 from hindsight_core.recall.hits import EpisodeHit
-from hindsight_core.semantic.lessons.lines import is_burst, seen_words
+from hindsight_core.semantic.lessons.lines import is_burst, outlook_words, seen_words
 
 _LABELS = {"practice": "best practice", "conversation": "earlier conversation"}
 
 
-def episode_block(hits: Sequence[EpisodeHit], lessons: Sequence[Lesson] = ()) -> Block:
+def episode_block(hits: Sequence[EpisodeHit], lessons: Sequence[Lesson]) -> Block:
     """A burst that one of the `lessons` tells of is not told twice."""
     told = {lesson.id for lesson in lessons}
     counts = Counter[str]()
@@ -34,5 +34,7 @@ def _text(hit: EpisodeHit) -> str:
     text = f"{hit.episode.speaker}: {hit.text}" if hit.episode.speaker else hit.text
     label = hit.status or _LABELS.get(hit.kind)
     if hit.occasions is not None:
-        label = f"{label}, {seen_words(hit.occasions, hit.count, has_worked_since=hit.later_successes > 0)}"
+        label = f"{label}, {seen_words(hit.occasions, hit.count)}"
+        if hit.later_successes or is_burst(hit.occasions, hit.count):
+            label += outlook_words(hit.later_successes)
     return f"({label}) {text}" if label else text

@@ -14,7 +14,7 @@ _LINE_TOKENS = 120
 _SHARE_IN_FULL = 0.5
 
 
-def lesson_block(lessons: Sequence[Lesson], max_tokens: int = 1000) -> Block:
+def lesson_block(lessons: Sequence[Lesson], max_tokens: int) -> Block:
     """Once half of the budget is spent, lessons come without their fixes, which leaves room for twice as many."""
     spent_before = accumulate((estimate_tokens(lesson.text) for lesson in lessons), initial=0)
     lines = [

@@ -36,7 +36,7 @@ class LessonFinder:
     options: LessonOptions
 
     def find(
-        self, scope: Scope, query: Query, tools: list[str] | None, hits: Sequence[EpisodeHit], max_tokens: int = 1000
+        self, scope: Scope, query: Query, tools: list[str] | None, hits: Sequence[EpisodeHit], max_tokens: int
     ) -> list[Lesson]:
         rows = self._visible(scope, tools)
         if self.options.hide_isolated:

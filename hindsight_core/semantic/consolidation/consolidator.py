@@ -78,8 +78,11 @@ class Consolidator:
                 purged += len(still)
         return purged
 
-    def erase(self, scope: Scope, ids: Sequence[str]) -> int:
-        """Forget episodes. A practice written from any is written anew, and a practice's tasks return to recall."""
+    def erase(self, scope: Scope, ids: Sequence[str]) -> bool:
+        """Forget episodes. A practice written from any is written anew, and a practice's tasks return to recall.
+
+        False if nothing was left of any of them, even in a practice.
+        """
         with self._journal.transaction(scope):
             practices = self.table.practices_among(scope, ids)
             quoting = self._learning.evidence.of_topics(scope, [topic(QUOTED, id) for id in ids])
@@ -93,7 +96,7 @@ class Consolidator:
             self._learning.disinherit(scope, practices)
             for id in practices:
                 self._release(scope, id)
-        return count
+        return bool(count or quoting)
 
     def _load(self, scope: Scope, members: Sequence[Member]) -> list[Episode]:
         ids = sample(members)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from statistics import mean
+from typing import TypeVar
 
 from hindsight_core.episodic.intake import storable
 from hindsight_core.episodic.llm_summary import transcript
@@ -19,6 +20,8 @@ from hindsight_core.semantic.confidence import OCCASION_SECONDS, occasions_among
 from hindsight_core.stores.tables.archive import Member
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.text.terms import hash_label
+
+T = TypeVar("T")
 
 PRACTICE_PROMPT = """\
 Below are an agent's runs of one type of task. Write the best practice that they teach, for the agent to read before
@@ -64,7 +67,8 @@ def derive_practice(id: str, tasks: Sequence[Episode]) -> Episode | None:
     if not models:
         return None
     tools = _common_sequence(models)
-    requests = list({_DIGITS.sub("", t.request): clip_words(t.request, 20) for t in models if t.request}.values())
+    asked = (clip_words(task.request, 20) for task in models if task.request)
+    requests = _distinct(asked, lambda request: _DIGITS.sub("", request))
     if tools:
         way = f'For requests like "{requests[0]}": call ' if requests else "Call "
         way += f"{' → '.join(tools)} (from the latest {len(models)} {basis})"
@@ -96,10 +100,10 @@ def _label(episode: Episode) -> str:
     return f"[{episode.task_type or 'task'}] "
 
 
-def _distinct(members: Iterable[Member], key: Callable[[Member], Hashable]) -> list[Member]:
-    firsts: dict[Hashable, Member] = {}
-    for member in members:
-        firsts.setdefault(key(member), member)
+def _distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
+    firsts: dict[Hashable, T] = {}
+    for item in items:
+        firsts.setdefault(key(item), item)
         if len(firsts) == _OTHERS:
             break
     return list(firsts.values())

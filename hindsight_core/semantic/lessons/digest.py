@@ -4,18 +4,21 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from hindsight_core.episodic.recoveries import Change, Recovery, describe_fix
 from hindsight_core.episodic.wording import BLANK, wording_of
+from hindsight_core.model.episodes import Step
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.tables.evidence import Evidence
 from hindsight_core.stores.tables.lessons import LessonRow
 from hindsight_core.text.terms import hash_term, terms_of
 
 Fix = dict[str, Any]
-"""`changes` as (path, before, after), the tools called `first`, and the seconds `waited`."""
+"""`changes` as (path, before, after), the tools called `first`, and the seconds `waited`; in a digest, `words`."""
 
 _MOST_TERMS = 100
 _DOUBLING_SECONDS = 30 * 86_400
@@ -78,6 +81,12 @@ def only_remedies(fix: Fix, kept: set[tuple[str, str]]) -> Fix:
     }
 
 
+def worded(fix: Fix) -> Fix:
+    call = Step(name="", at=datetime.min)
+    changes = tuple(Change(*change) for change in fix["changes"])
+    return fix | {"words": describe_fix(Recovery(0, call, call, changes, tuple(fix["first"]), fix["waited"]))}
+
+
 def _common_error(errors: Sequence[list[str]]) -> str:
     """A value that never varied stays, since it may well be part of the trouble."""
     alike = [parts for parts in errors if len(parts) == len(errors[0])]
@@ -94,4 +103,4 @@ def _usual_fix(fixes: Sequence[Fix]) -> Fix | None:
     counts = Counter(remedy for fix in fixes for remedy in remedies(fix))
     usual = {remedy for remedy, count in counts.items() if count > max(counts.values()) / 2}
     best = max(fixes, key=lambda fix: sum(counts[remedy] for remedy in remedies(fix) & usual))
-    return only_remedies(best, usual)
+    return worded(only_remedies(best, usual))

@@ -2,8 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hindsight_core.episodic.recoveries import Change, Recovery, describe_fix
-from hindsight_core.model.episodes import Step
 from hindsight_core.model.lessons import Lesson
 from hindsight_core.semantic.confidence import MOST_OCCASIONS, confidence
 from hindsight_core.semantic.lessons.sharing import is_shared
@@ -17,10 +15,11 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def lesson_of(row: LessonRow, later_successes: int, tally: Tally, score: float = 0) -> Lesson:
-    occasions, error, fix = len(row.digest["occasions"]), row.digest["error"], fix_words(row)
-    # That the tool works at times says little of a mistake in calling it, but much of an outage.
-    has_passed = later_successes > 0 and is_burst(occasions, row.failures)
-    seen = seen_words(occasions, row.failures, has_worked_since=has_passed)
+    occasions, error = len(row.digest["occasions"]), row.digest["error"]
+    fix = row.digest["fix"] and row.digest["fix"]["words"]
+    seen = seen_words(occasions, row.failures)
+    if is_burst(occasions, row.failures) and not fix:
+        seen += outlook_words(later_successes)
     return Lesson(
         id=row.id,
         text=f'{row.tool}: "{error}" ({seen})' + (f"; worked {fix}" if fix else ""),
@@ -51,20 +50,14 @@ def is_burst(occasions: int | None, failures: int) -> bool:
     return occasions == 1 and failures >= BURST
 
 
-def seen_words(occasions: int, failures: int, *, has_worked_since: bool) -> str:
-    seen = f"{occasions}{'+' * (occasions >= MOST_OCCASIONS)} occasions" if occasions > 1 else "seen once"
-    if is_burst(occasions, failures):
-        return f"{seen}, in a burst of {failures:,}; {'has worked since' if has_worked_since else 'may have passed'}"
-    return f"{seen}; has worked since" if has_worked_since else seen
+def seen_words(occasions: int, failures: int) -> str:
+    if occasions > 1:
+        return f"{occasions}{'+' * (occasions >= MOST_OCCASIONS)} occasions"
+    return f"seen once, in a burst of {failures:,}" if is_burst(occasions, failures) else "seen once"
 
 
-def fix_words(row: LessonRow) -> str | None:
-    fix = row.digest["fix"]
-    if fix is None:
-        return None
-    call = Step(name=row.tool, at=_EPOCH)
-    changes = tuple(Change(*change) for change in fix["changes"])
-    return describe_fix(Recovery(0, call, call, changes, tuple(fix["first"]), fix["waited"]))
+def outlook_words(later_successes: int) -> str:
+    return "; has worked since" if later_successes else "; may have passed"
 
 
 def time_of(seconds: int) -> datetime:

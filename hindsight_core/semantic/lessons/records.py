@@ -9,7 +9,6 @@ from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.digest import digest
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, WORKED, lesson_id, topic
 from hindsight_core.semantic.lessons.learning import Learning
-from hindsight_core.semantic.lessons.lines import fix_words
 from hindsight_core.stores.tables.evidence import Evidence
 from hindsight_core.stores.tables.tallies import Showing, Tally
 from hindsight_core.text.redaction import redact_value
@@ -75,8 +74,8 @@ def _evidence(record: Mapping[str, Any]) -> Evidence:
         inherited=True,
     )
     try:
-        row = row._replace(topic=check_count("topic", int(record["topic"]), 1, 2**63))
-        is_sound = row.topic < 2**63 and (row.detail is None if row.kind == WORKED else _reads_as_lesson(row))
+        row = row._replace(topic=int(record["topic"], 10))
+        is_sound = 0 < row.topic < 2**63 and (row.detail is None if row.kind == WORKED else _reads_as_lesson(row))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         is_sound = False
     if not is_sound:
@@ -93,5 +92,5 @@ def _reads_as_lesson(row: Evidence) -> bool:
         float(row.detail["waited"] + 0)
     elif row.detail["lesson"] != lesson_id(check_name("tool", row.detail["tool"]), row.detail["parts"]):
         return False
-    fix_words(digest(Scope("", ""), [error], fixes, failures=1, occasions=[row.at], first_at=row.at))
+    digest(Scope("", ""), [error], fixes, failures=1, occasions=[row.at], first_at=row.at)
     return row.topic == topic(row.kind, check_name("lesson", row.detail["lesson"]))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hindsight_core.episodic.wording import BLANK
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.semantic.confidence import MOST_OCCASIONS, occasions_among
-from hindsight_core.semantic.lessons.digest import Fix, only_remedies, pack_terms, remedies
+from hindsight_core.semantic.lessons.digest import Fix, only_remedies, pack_terms, remedies, worded
 from hindsight_core.stores.tables.lessons import LessonRow
 
 
@@ -48,4 +48,5 @@ def _shared_fix(fixes: Sequence[Fix], min_users: int) -> Fix | None:
     if not common:
         return None
     fix = only_remedies(max(fixes, key=lambda fix: len(remedies(fix) & common)), common)
-    return fix | {"changes": [[path, None, after and BLANK] for path, _, after in fix["changes"]]}
+    changes = [[path, None, after and BLANK] for path, _, after in fix["changes"]]
+    return worded(fix | {"changes": changes})

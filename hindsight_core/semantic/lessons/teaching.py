@@ -14,7 +14,8 @@ from hindsight_core.stores.tables.tallies import Tally, TallyTable
 from hindsight_core.text.sizes import clip
 
 _FEWEST_OCCASIONS = 2
-_DAY_SECONDS = 86_400
+# So that a fact which was forgotten for its age comes back while its lesson goes on.
+_RESTATE_SECONDS = 30 * 86_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class Teaching:
         old, new = _triples(before), _triples(after)
         if not set(old) <= set(new):
             self.graph.withdraw(scope, [id], "lesson")
-        if after and new and (old, _day(before)) != (new, _day(after)):
+        if after and new and (old, _period(before)) != (new, _period(after)):
             self.state(after)
 
     def state(self, lesson: LessonRow) -> None:
@@ -40,8 +41,8 @@ class Teaching:
             self.graph.derive(scope, triple, {id: time_of(lesson.digest["occasions"][0])})
 
 
-def _day(lesson: LessonRow | None) -> int | None:
-    return lesson and lesson.digest["occasions"][0] // _DAY_SECONDS
+def _period(lesson: LessonRow | None) -> int | None:
+    return lesson and lesson.digest["occasions"][0] // _RESTATE_SECONDS
 
 
 def _triples(lesson: LessonRow | None) -> list[tuple[str, str, str]]:
