@@ -1,6 +1,7 @@
 """The store's one embedder: checked against the stored vectors, and allowed to be down."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -16,6 +17,8 @@ from hindsight_core.stores.tables.properties import PropertyTable
 _log = logging.getLogger("hindsight")
 
 _TRIAL_TEXT = "Which embedder is this?"
+# A query asks the store for its embedder at most this often. A write always does.
+_TRUSTED_SECONDS = 2
 _BATCH = 256
 _FAILURES_MEANING_DOWN = 3
 _SAME_MODEL_COSINE = 0.98
@@ -30,6 +33,7 @@ class Embedding:
         self._properties = PropertyTable(store.database)
         self._calibration = declared_calibration(embedder)
         self._accepted: dict[str, object] | None = None
+        self._trusted_until = 0.0
 
     def documents(self, texts: Sequence[str]) -> list[Vector | None]:
         """None for each text that could not be embedded."""
@@ -48,6 +52,8 @@ class Embedding:
             self._note_failure(error)
             return None
         self.failure = None
+        if time.monotonic() < self._trusted_until and self._accepted and self._accepted["dimension"] == len(vector):
+            return vector
         return vector if self._agrees_with_store(len(vector)) else None
 
     def calibration(self) -> Calibration:
@@ -69,11 +75,9 @@ class Embedding:
                 self.query(_TRIAL_TEXT)
 
     def claim(self, dimension: int) -> None:
-        """Within the transaction that stores vectors: the first to do so sets the store's embedder."""
+        """Within the transaction that stores vectors: refuse them if the store has since moved to another embedder."""
         pinned = self._properties.get("embedder")
-        if pinned is None:
-            self._pin(dimension)
-        elif pinned not in (self._accepted, self._identity(dimension)) or pinned["dimension"] != dimension:
+        if pinned not in (self._accepted, self._identity(dimension)) or pinned["dimension"] != dimension:
             raise self._mismatch(pinned, dimension)
 
     def adopt(self) -> None:
@@ -94,6 +98,11 @@ class Embedding:
             self._note_failure(error)
             return self._one_by_one(texts) if len(texts) > 1 else [None]
         self.failure = None
+        if self._accepted is None and self._properties.get("embedder") is None:
+            # The first to embed sets the store's embedder, with every other writer shut out.
+            with self._store.database.transaction():
+                if self._properties.get("embedder") is None:
+                    self._pin(vectors.shape[1])
         return list(vectors) if self._agrees_with_store(vectors.shape[1]) else [None] * len(texts)
 
     def _one_by_one(self, texts: Sequence[str]) -> list[Vector | None]:
@@ -118,7 +127,7 @@ class Embedding:
             except ModelError as error:
                 self._note_failure(error)
                 return False
-        self._accepted = pinned
+        self._accepted, self._trusted_until = pinned, time.monotonic() + _TRUSTED_SECONDS
         return True
 
     def _repeats_a_stored_vector(self) -> bool:

@@ -140,6 +140,7 @@ class AsyncMemory(_Twin[Memory]):
     add_fact = _delegate(Memory.add_fact)
     add_facts = _delegate(Memory.add_facts)
     facts = _delegate(Memory.facts)
+    graph = _delegate(Memory.graph)
     get_fact = _delegate(Memory.get_fact)
     add_alias = _delegate(Memory.add_alias)
     remove_alias = _delegate(Memory.remove_alias)

@@ -46,13 +46,17 @@ class Core:
             CandidateSearch(store.index, self.journal.table, self.embedding), self.journal.table
         )
         self.marks = RecallMarks(store.database)
-        self.catch_up_jobs: list[Callable[[], object]] = [self.embed_pending, self.marks.save]
+        self.catch_up_jobs: list[Callable[[], object]] = [
+            self.embed_pending,
+            self.marks.save,
+            store.database.finish_scrub,
+        ]
         """All deferred work, for `Hindsight.catch_up`."""
         self.user_erasers: list[Callable[[str], object]] = [store.index.remove_user, self.journal.table.delete_user]
         """Each erases one kind of a user's data, within one transaction."""
         self.after_erasure: list[Callable[[], object]] = [store.database.scrub]
         """Run once any erasure has committed."""
-        self.closers: list[Callable[[], object]] = [self.background.close, self.marks.save]
+        self.closers: list[Callable[[], object]] = [self.background.close, self.marks.save, store.database.finish_scrub]
 
     @cached_property
     def workers(self) -> Workers:

@@ -109,6 +109,7 @@ class Hindsight(Upkeep):
             for erase in self._engine.user_erasers:
                 erase(user_id)
         self._engine.finish_erasure()
+        self._engine.store.database.finish_scrub()
 
     def catch_up(self) -> None:
         """Do now the work that otherwise happens in the background, such as embedding after an outage."""

@@ -5,12 +5,14 @@ from hindsight_core.facade.facts import FactMemory
 from hindsight_core.facade.forgetting import ForgettingMemory
 from hindsight_core.facade.lessons import LessonMemory
 from hindsight_core.facade.recalling import RecallingMemory
+from hindsight_core.facade.viewing import ViewingMemory
 from hindsight_core.facade.working import WorkingMemory
 
 
 class Memory(
     EpisodicMemory,
     WorkingMemory,
+    ViewingMemory,
     FactMemory,
     LessonMemory,
     RecallingMemory,

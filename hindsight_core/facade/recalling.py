@@ -12,8 +12,9 @@ from hindsight_core.model.checks import (
     check_text,
     time_or_now,
 )
-from hindsight_core.recall.options import Weights
-from hindsight_core.recall.query import read_query
+from hindsight_core.recall.episodes import FoundEpisodes
+from hindsight_core.recall.options import RecallOptions, Weights
+from hindsight_core.recall.query import Query, read_query
 from hindsight_core.recall.result import Recall
 
 _MARKS_SECONDS = 30
@@ -61,20 +62,23 @@ class RecallingMemory(Scoped):
         )
         degraded = engine.embedding.failure and f"Recall was by keyword only. {engine.embedding.failure}"
         engine.recorder.close_abandoned(self._scope)
-        found = engine.episode_finder.find(self._scope, asked, options)
+        found = self._episodes_for(asked, options)
         if found.has_pending and not degraded:
             degraded = "Some memories are not embedded yet, and can be found by keyword only."
             engine.background.ask(engine.embed_pending, at_most_every=_PENDING_SECONDS)
-        hits = engine.lessons.weigh(self._scope, found.hits)[: options.top_k]
-        for hit in hits:
+        for hit in found.hits:
             if hit.kind == "task" and hit.episode.recalled_at is None:
                 engine.marks.note(hit.scope, hit.id)
                 engine.background.ask(engine.marks.save, at_most_every=_MARKS_SECONDS)
         result = Recall(
-            episodes=hits,
+            episodes=found.hits,
             facts=engine.facts.find(self._scope, asked, options.top_k, as_of),
-            lessons=engine.lessons.find(self._scope, asked, tools, hits, options.max_tokens),
+            lessons=engine.lessons.find(self._scope, asked, tools, found.hits, options.max_tokens),
             max_tokens=options.max_tokens,
             degraded=degraded,
         )
-        return result.within_budget()
+        return result._within_budget()
+
+    def _episodes_for(self, query: Query, options: RecallOptions) -> FoundEpisodes:
+        found = self._engine.episode_finder.find(self._scope, query, options)
+        return found._replace(hits=self._engine.lessons.weigh(self._scope, found.hits)[: options.top_k])

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from hindsight_core.model.displayed import Displayed
+
 Outcome = Literal["success", "failure", "partial", "unknown"]
 Status = Literal["success", "failure", "partial", "unknown", "running", "abandoned"]
 Kind = Literal["task", "note", "turn", "conversation", "practice"]
@@ -28,7 +30,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Episode:
+class Episode(Displayed):
     """A task, note, chat turn, conversation summary or best practice. For a task, `text` is its summary."""
 
     id: str

@@ -133,24 +133,30 @@ class EpisodeFinder:
     def _hits(self, ranking: _Ranking) -> list[EpisodeHit]:
         rows = ranking.best(ranking.options.top_k + _SPARE_HITS)
         episodes = self._load([ranking.keys[row] for row in rows])
-        hits = []
-        for row in rows:
-            if episode := episodes.get(ranking.keys[row]):
-                scope, likeness = ranking.keys[row][0], int(ranking.evidence.traits["likeness"][row])
-                explanation = ranking.explain(row)
-                hits.append(
-                    EpisodeHit(
-                        id=episode.id,
-                        text=episode.text,
-                        score=explanation.score,
-                        count=max(self._table.count_alike(scope, likeness), 1) if episode.kind == "task" else 1,
-                        explanation=explanation,
-                        episode=episode,
-                        scope=scope,
-                        likeness=likeness,
-                    )
-                )
-        return hits
+        likenesses = ranking.evidence.traits["likeness"][rows].tolist()
+        chosen = [
+            (ranking.keys[row][0], episode, likeness, ranking.explain(row))
+            for row, likeness in zip(rows, likenesses, strict=True)
+            if (episode := episodes.get(ranking.keys[row]))
+        ]
+        tasks = [(scope, likeness) for scope, episode, likeness, _ in chosen if episode.kind == "task"]
+        counts = {
+            scope: self._table.count_alike(scope, [likeness for its_scope, likeness in tasks if its_scope == scope])
+            for scope in {scope for scope, *_ in chosen}
+        }
+        return [
+            EpisodeHit(
+                id=episode.id,
+                text=episode.text,
+                score=explanation.score,
+                count=counts[scope].get(likeness, 1),
+                explanation=explanation,
+                episode=episode,
+                scope=scope,
+                likeness=likeness,
+            )
+            for scope, episode, likeness, explanation in chosen
+        ]
 
     def _load(self, keys: list[Key]) -> dict[Key, Episode]:
         return {

@@ -1,8 +1,10 @@
 """What `recall` returns."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from hindsight_core.model.checks import check_count
+from hindsight_core.model.displayed import Displayed, notebook
 from hindsight_core.model.facts import Fact
 from hindsight_core.model.lessons import Lesson
 from hindsight_core.recall.blocks import Block, fit, render
@@ -13,7 +15,7 @@ from hindsight_core.recall.lesson_block import lesson_block
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Recall:
+class Recall(Displayed):
     """Each list is best first."""
 
     episodes: list[EpisodeHit] = field(default_factory=list)
@@ -35,7 +37,11 @@ class Recall:
         budget = self.max_tokens if max_tokens is None else check_count("max_tokens", max_tokens, 0)
         return render(self._blocks(budget), budget)
 
-    def within_budget(self) -> "Recall":
+    def to_dataframe(self) -> Any:
+        """A pandas DataFrame with a row for each episode, fact and lesson."""
+        return notebook().to_dataframe(self)
+
+    def _within_budget(self) -> "Recall":
         """Without the lessons that the prompt has no room for."""
         if not self.lessons:
             return self

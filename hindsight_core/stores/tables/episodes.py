@@ -125,13 +125,17 @@ class EpisodeTable:
         )
         return [_episode(row) for row in rows]
 
-    def count_alike(self, scope: Scope, likeness: int) -> int:
-        [(count,)] = self._database.query(
-            f"SELECT count(*) FROM episodes WHERE {_IN_SCOPE} AND likeness = ? AND kind = 'task' "
-            "AND archived_into IS NULL",
-            [*scope, likeness],
-        )
-        return int(count)
+    def count_alike(self, scope: Scope, likenesses: Sequence[int]) -> dict[int, int]:
+        """How many tasks in recall have each likeness."""
+        return {
+            likeness: count
+            for listed, batch in in_lists(likenesses)
+            for likeness, count in self._database.query(
+                f"SELECT likeness, count(*) FROM episodes WHERE {_IN_SCOPE} AND likeness IN ({listed}) "
+                "AND kind = 'task' AND archived_into IS NULL GROUP BY likeness",
+                [*scope, *batch],
+            )
+        }
 
     def running(self, scope: Scope) -> list[tuple[str, str | None, datetime]]:
         """Each running task's id, owner and last sign of life."""

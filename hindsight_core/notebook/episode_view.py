@@ -1,0 +1,60 @@
+"""An episode, with a task's steps as a timeline."""
+
+from hindsight_core.model.episodes import Episode, Step
+from hindsight_core.model.plain import as_text
+from hindsight_core.notebook.markup import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    Html,
+    chip,
+    faint,
+    heading,
+    panel,
+    rows,
+    short,
+    tag,
+)
+from hindsight_core.text.sizes import clip
+
+_STATUS_COLOURS = {"success": GREEN, "failure": RED, "partial": AMBER, "running": BLUE}
+_MOST_STEPS = 60
+_VALUE_CHARS = 200
+
+
+def status_chip(episode: Episode) -> Html:
+    return chip(episode.status or episode.kind, _STATUS_COLOURS.get(episode.status or "", GREY))
+
+
+def episode_html(episode: Episode) -> Html:
+    parts = [
+        tag(
+            "div",
+            status_chip(episode),
+            faint(f" {episode.at:%Y-%m-%d %H:%M} UTC · id {episode.id}"),
+            style="margin:4px 0",
+        ),
+        tag("div", short(episode.text), style="overflow-wrap:anywhere"),
+    ]
+    if episode.steps:
+        lines = [_step_row(step, episode) for step in episode.steps[-_MOST_STEPS:]]
+        title = (
+            "Timeline" if len(lines) == len(episode.steps) else f"The last {len(lines)} of {len(episode.steps)} steps"
+        )
+        parts += heading(title), rows([64, 72, None], lines)
+    return panel(clip(episode.request or episode.speaker or episode.kind.capitalize(), 120), *parts)
+
+
+def _step_row(step: Step, task: Episode) -> list[Html]:
+    label, colour = ("error", RED) if step.error else ("ok", GREEN)
+    if step.kind != "call":
+        label, colour = step.kind, RED if step.error else BLUE
+    arguments = "" if step.arguments is None else f" {clip(as_text(step.arguments), _VALUE_CHARS)}"
+    ending = step.error or ("" if step.result is None else as_text(step.result))
+    return [
+        faint(f"{(step.at - task.at).total_seconds():+.2f} s"),
+        chip(label, colour),
+        tag("div", tag("b", step.name), faint(arguments), tag("div", clip(ending, _VALUE_CHARS))),
+    ]

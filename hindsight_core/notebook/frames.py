@@ -1,0 +1,39 @@
+"""Records as pandas DataFrames."""
+
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from hindsight_core.model.checks import check_list, wrong_type
+from hindsight_core.model.extras import needs_extra
+from hindsight_core.recall.hits import EpisodeHit
+from hindsight_core.recall.result import Recall
+
+_RECALL_COLUMNS = ["tier", "id", "score", "confidence", "text"]
+
+
+def to_dataframe(records: Recall | Iterable[object]) -> Any:
+    """A row for each result of a recall, or for each of a list of episodes, hits, steps, facts or lessons."""
+    with needs_extra("notebook", "to_dataframe"):
+        import pandas
+
+    if not isinstance(records, Recall):
+        return pandas.DataFrame([_row(record) for record in check_list("records", records, "records")])
+    tiers: dict[str, list[Any]] = {"episode": records.episodes, "fact": records.facts, "lesson": records.lessons}
+    rows = [{"tier": tier, "text": item.text} | _row(item) for tier, items in tiers.items() for item in items]
+    return pandas.DataFrame(
+        rows, columns=list(dict.fromkeys([*_RECALL_COLUMNS, *(key for row in rows for key in row)]))
+    )
+
+
+def _row(record: object) -> dict[str, Any]:
+    if not is_dataclass(record):
+        raise wrong_type("Each record", "an episode, hit, step, fact or lesson", record)
+    row = {field.name: getattr(record, field.name) for field in fields(record) if field.repr}
+    if isinstance(record, EpisodeHit):
+        row |= {name: getattr(record, name) for name in ("kind", "at", "status", "task_type")}
+        row |= {
+            name: getattr(record.explanation, name)
+            for name in ("relevance", "recency", "type_match", "confidence", "cosine")
+        }
+    return row
