@@ -56,9 +56,9 @@ def support_agent(messages):
     """Quotes the first document and the first episode in its prompt, and admits to what is missing."""
     prompt = "\n".join(message.text for message in messages)
     policy = re.search(r"^\[1\].*\n +(.+)", prompt, re.MULTILINE)
-    earlier = re.search(r"<recalled_episodes>\n.*\n- (\S+) (.+)", prompt)
+    earlier = re.search(r"<recalled_episodes>\n.*\n- (\S+) .*?\] ([^;]+)", prompt)
     parts = [
-        f'I can see that we spoke on {earlier[1]}: "{earlier[2]}"' if earlier else "I have no earlier contact on file.",
+        f'I am sorry. On {earlier[1]} you told us: "{earlier[2]}"' if earlier else "I have no earlier contact on file.",
         f'Our policy says: "{policy[1]}" [1]' if policy else "I found no policy on this.",
     ]
     return AIMessage("\n".join(parts))

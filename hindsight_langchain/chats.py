@@ -29,8 +29,8 @@ class Chat:
         self._task_type = check_optional_name("task_type", task_type)
         self._records = check_flag("record", record)
 
-    def view(self, reserve_tokens: int = 0) -> list[BaseMessage]:
-        view = self._guard.attempt("read the conversation", self.session.view, reserve_tokens=reserve_tokens)
+    def view(self) -> list[BaseMessage]:
+        view = self._guard.attempt("read the conversation", self.session.view)
         return [from_core(message) for message in view or []]
 
     def log(self) -> list[BaseMessage]:

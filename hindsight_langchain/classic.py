@@ -1,5 +1,6 @@
 """A memory for `langchain-classic` chains. LangChain 2 will remove its base class, so nothing else imports this."""
 
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, get_buffer_string
@@ -7,12 +8,13 @@ from pydantic import PrivateAttr
 
 from hindsight_core import InvalidInputError, Memory
 from hindsight_core.adapting.guard import Guard, MemorySource, Scopes
+from hindsight_core.adapting.in_view import recall_unseen
 from hindsight_core.model.checks import check_flag, check_name, check_optional_name
 from hindsight_core.model.extras import needs_extra
-from hindsight_core.text.sizes import estimate_tokens
 from hindsight_langchain.blocks import Blocks
 from hindsight_langchain.chats import Chat
 from hindsight_langchain.condensing import Working
+from hindsight_langchain.messages import texts_of
 from hindsight_langchain.runnables import read_input
 
 with needs_extra("langchain-classic", "HindsightMemory"):
@@ -74,12 +76,11 @@ class HindsightMemory(BaseMemory):
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
         query, found = read_input(self._own(inputs), self.input_key)[1] if inputs else "", None
+        history = self._chat.view()
         if query:
-            found = self._guard.attempt(
-                "recall", self._memory.recall, query, self.task_type, max_tokens=self._blocks.max_tokens
-            )
+            recall = partial(recall_unseen, task_type=self.task_type, max_tokens=self._blocks.max_tokens)
+            found = self._guard.attempt("recall", recall, self._memory, query, self._chat.session.id, texts_of(history))
         grounding = self._blocks.lay_out([], found)
-        history = self._chat.view(reserve_tokens=estimate_tokens(grounding.text + query))
         return {
             self.memory_key: history if self.return_messages else get_buffer_string(history),
             self.episodic_key: grounding.blocks["episodes"],

@@ -16,8 +16,6 @@ from hindsight_core.text.sizes import estimate_tokens
 from hindsight_langchain.marks import State
 from hindsight_langchain.messages import from_core, last_request, to_core, with_changes, with_preface
 
-LOOK_UP = "look_up_history"
-
 Working = WorkingOptions | Mapping[str, Any]
 """Options that replace the Hindsight's own, or a dict of those to change."""
 
@@ -114,6 +112,12 @@ def with_blocks(view: Sequence[BaseMessage], given: Sequence[BaseMessage], block
     else:
         messages[at] = with_preface(messages[at], blocks)
     return messages
+
+
+def uncondensed(state: State) -> list[BaseMessage]:
+    """The messages that came after the latest condensation."""
+    condensations = state.get("hindsight_condensations")
+    return list(state["messages"][condensations[-1]["through"] if condensations else 0 :])
 
 
 def _history(state: State) -> tuple[list[Message], list[Any]]:

@@ -115,6 +115,11 @@ def request_text(messages: Sequence[BaseMessage]) -> str:
     return "" if at is None else as_query(content_text(messages[at].content))
 
 
+def texts_of(messages: Sequence[BaseMessage]) -> set[str]:
+    """What the user and the assistant said."""
+    return {content_text(message.content).strip() for message in messages if not isinstance(message, ToolMessage)}
+
+
 def as_query(text: str) -> str:
     """What a user writes is not the application's choice, so it is shortened rather than refused."""
     return without_recalled_blocks(shorten_middle(text, MAX_TEXT_CHARS)).strip()

@@ -18,7 +18,6 @@ from langchain.agents.middleware import (
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.documents import Document
-from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.errors import GraphBubbleUp, ParentCommand
@@ -29,14 +28,16 @@ from hindsight_core import InvalidInputError
 from hindsight_core.adapting.documents import Layout
 from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.adapting.judging import Judge, TaskType, check_judge, check_task_type
+from hindsight_core.adapting.tools import OWN_TOOL_NAMES
+from hindsight_core.adapting.tools.history import LOOK_UP
 from hindsight_core.model.checks import MAX_NAME_CHARS, check_flag
-from hindsight_core.working import LOOK_UP_DESCRIPTION, is_context_overflow
+from hindsight_core.working import is_context_overflow
 from hindsight_langchain.blocks import Blocks, Retriever
 from hindsight_langchain.callers import Callers, ToolCaller, session_id, tool_caller
-from hindsight_langchain.condensing import LOOK_UP, Condenser, View, Working, with_blocks
+from hindsight_langchain.condensing import Condenser, View, Working, with_blocks
 from hindsight_langchain.marks import Mark, State, is_under_way, makeshift_id, new_mark
 from hindsight_langchain.outcomes import task_type_of_call
-from hindsight_langchain.recording import OWN_TOOLS, find_open_task
+from hindsight_langchain.recording import find_open_task
 from hindsight_langchain.turn import Policy, Turn
 from hindsight_langchain.watcher import watch, watch_model
 
@@ -238,7 +239,7 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
     def _prepare(
         self, turn: Turn, request: ModelRequest[Any], force: Literal["overflow"] | None = None
     ) -> ModelRequest[Any]:
-        offered = [name for tool in request.tools if (name := _name_of(tool)) and name not in OWN_TOOLS]
+        offered = [name for tool in request.tools if (name := _name_of(tool)) and name not in OWN_TOOL_NAMES]
         blocks = turn.before_model(request.state, offered)
         earlier = turn.view.condensations if turn.view else request.state.get("hindsight_condensations", [])
         turn.view = self._guard.attempt(
@@ -246,11 +247,11 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
         ) or View(list(request.messages), list(earlier))
         return request.override(
             messages=with_blocks(turn.view.messages, request.messages, blocks),
-            tools=[tool for tool in request.tools if turn.view.hides_something or _name_of(tool) != LOOK_UP],
+            tools=[tool for tool in request.tools if turn.view.hides_something or _name_of(tool) != LOOK_UP.name],
         )
 
     def _after_overflow(self, turn: Turn, request: ModelRequest[Any], error: Exception) -> ModelRequest[Any] | None:
-        if not (isinstance(error, ContextOverflowError) or is_context_overflow(error)):
+        if not is_context_overflow(error):
             return None
         smaller = self._prepare(turn, request, "overflow")
         return smaller if turn.view and turn.view.hides_something else None
@@ -283,12 +284,12 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
     def _look_up_tool(self) -> BaseTool:
         def look_up(query: str, runtime: ToolRuntime[Any, Any]) -> str:
             try:
-                return self._condenser.look_up(self._turn(runtime.state, runtime).memory, query, runtime.state)
+                return self._condenser.look_up(self._callers.of_call(), query, runtime.state)
             except InvalidInputError as error:
                 raise ToolException(str(error)) from None
 
         return StructuredTool.from_function(
-            look_up, name=LOOK_UP, description=LOOK_UP_DESCRIPTION, handle_tool_error=True
+            look_up, name=LOOK_UP.name, description=LOOK_UP.description, handle_tool_error=True
         )
 
 

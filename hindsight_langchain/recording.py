@@ -10,15 +10,11 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from hindsight_core import Episode, Lesson, Memory, NotFoundError, Task
 from hindsight_core.adapting.guard import Guard
-from hindsight_core.adapting.tools import TOOLS
+from hindsight_core.adapting.tools import OWN_TOOL_NAMES
 from hindsight_core.episodic.intake import step_of
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
-from hindsight_langchain.condensing import LOOK_UP
 from hindsight_langchain.messages import calls_of, exchanges, last_request, to_core, tool_name
-
-# Their arguments and results are memory already, or something to be forgotten.
-OWN_TOOLS = frozenset({*TOOLS, LOOK_UP})
 
 Call = Mapping[str, Any]
 
@@ -82,7 +78,7 @@ class Recording:
             elif task.tool_result(name, call["args"], to_core(ending)):
                 self.errors.append((name, ending.text))
 
-        if name not in OWN_TOOLS:
+        if name not in OWN_TOOL_NAMES:
             self._unwritten.append(write)
 
     def add_shown(self, lessons: Sequence[Lesson]) -> None:
@@ -129,7 +125,7 @@ def latest_turn(messages: Sequence[BaseMessage]) -> list[Message]:
     turn = [to_core(message) for message in messages[last_request(messages) or 0 :]]
     for message in turn:
         if calls := message.get("tool_calls"):
-            message["tool_calls"] = [call for call in calls if call["function"]["name"] not in OWN_TOOLS]
+            message["tool_calls"] = [call for call in calls if call["function"]["name"] not in OWN_TOOL_NAMES]
     return (
         turn if any(message.get("tool_calls") or content_text(message["content"]).strip() for message in turn) else []
     )

@@ -2,30 +2,27 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from hindsight_core import EpisodeHit, Fact, Lesson, Memory, Recall, Task
+from hindsight_core import Lesson, Memory, Recall, Task
+from hindsight_core.adapting.after_errors import joined, query_after
 from hindsight_core.adapting.documents import Grounding
 from hindsight_core.adapting.guard import Guard
+from hindsight_core.adapting.in_view import recall_unseen
 from hindsight_core.adapting.judging import Judge, TaskType
-from hindsight_core.episodic.recoveries import error_line
 from hindsight_langchain.blocks import Blocks
-from hindsight_langchain.condensing import View
+from hindsight_langchain.condensing import View, uncondensed
 from hindsight_langchain.marks import Mark, State, work_starts
-from hindsight_langchain.messages import as_query, request_text
+from hindsight_langchain.messages import as_query, request_text, texts_of
 from hindsight_langchain.outcomes import classify, verdict
 from hindsight_langchain.recording import Call, Recording
 
-T = TypeVar("T", EpisodeHit, Fact, Lesson)
-
 _NO_TEXT = "(a request without text)"
-_ERRORS_IN_QUERY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +80,8 @@ class Turn:
             self._has_answered = False
             errors = self._recording.errors if self._recording else []
             if self.grounding is None or len(errors) > self._errors_recalled:
-                self._recall(tools, errors[self._errors_recalled :][-_ERRORS_IN_QUERY:])
+                found = self._policy.guard.attempt("recall", self._recall, tools, errors[self._errors_recalled :])
+                self._found = joined(found, self._found)
                 self._errors_recalled = len(errors)
                 self.grounding = self._policy.blocks.lay_out(self.documents or [], self._found)
             return self.grounding.text
@@ -163,21 +161,16 @@ class Turn:
                 self._recording.restart()
             self._recording.catch_up(work)
 
-    def _recall(self, tools: list[str], errors: list[tuple[str, str]]) -> None:
-        problems = [f"{tool}: {error_line(error)}" for tool, error in errors]
-        query = as_query("\n".join([*problems, self.request(self._state)])) or _NO_TEXT
-        policy, earlier = self._policy, self._found
-        found = policy.guard.attempt(
-            "recall", self.memory.recall, query, self._task_type, tools, max_tokens=policy.blocks.max_tokens
+    def _recall(self, tools: list[str], errors: list[tuple[str, str]]) -> Recall:
+        return recall_unseen(
+            self.memory,
+            as_query(query_after(errors, self.request(self._state))) or _NO_TEXT,
+            self.session_id,
+            texts_of(uncondensed(self._state)[:-1]),
+            task_type=self._task_type,
+            tools=tools,
+            max_tokens=self._policy.blocks.max_tokens,
         )
-        if found is not None and earlier:
-            found = replace(
-                found,
-                episodes=_joined(found.episodes, earlier.episodes),
-                facts=_joined(found.facts, earlier.facts),
-                lessons=_joined(found.lessons, earlier.lessons),
-            )
-        self._found = earlier if found is None else found
 
     def _newly_shown(self, errors: list[tuple[str, str]]) -> list[Lesson]:
         """A lesson that came only after its tool had failed could not have prevented that, and is not counted."""
@@ -204,11 +197,6 @@ class Turn:
     def _end(self, ending: Callable[[Task], object], guard: Guard) -> None:
         if self._recording:
             self._recording.end(ending, guard)
-
-
-def _joined(new: list[T], old: list[T]) -> list[T]:
-    ids = {each.id for each in new}
-    return [*new, *(each for each in old if each.id not in ids)]
 
 
 def _lines(grounding: Grounding, name: str) -> int:

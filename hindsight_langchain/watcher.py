@@ -7,11 +7,11 @@ process, through LangChain's configure hook. They ignore every event unless a tu
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 from uuid import UUID
 
-from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackHandler, BaseCallbackManager
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphInterrupt
@@ -19,21 +19,27 @@ from langgraph.errors import GraphInterrupt
 
 class Watched(Protocol):
     is_finished: bool
-    is_over: bool
     model_error: BaseException | None
 
     def stop(self, error: BaseException | None) -> None:
-        """The run is over, because of `error` if there is one. It may block."""
+        """The run is over, because of `error` if there is one. It blocks unless the turn finished cleanly."""
 
 
 @dataclass(slots=True)
 class _Run:
-    turns: set[Watched] = field(default_factory=set)
+    turns: set[Watched]
+    is_async: bool
     interrupt: GraphInterrupt | None = None
+
+    def stop(self, error: BaseException | None) -> None:
+        # Callers often leave the stream as soon as it shows an interrupt.
+        cause = self.interrupt if self.interrupt and not isinstance(error, Exception) else error
+        for turn in self.turns:
+            turn.stop(cause)
 
 
 # By LangChain's run ids. A hook knows only its node's, and the node's end names the graph's.
-_nodes: dict[UUID, Watched] = {}
+_nodes: dict[UUID, _Run] = {}
 _graphs: dict[UUID, _Run] = {}
 _ended: dict[UUID, _Run] = {}
 
@@ -42,7 +48,7 @@ def watch(turn: Watched) -> None:
     """Call it from a hook, to have `turn` stopped when the graph that runs the hook ends."""
     callbacks = _node_callbacks()
     if callbacks and callbacks.parent_run_id and _TRACKER in callbacks.handlers:
-        _nodes[callbacks.parent_run_id] = turn
+        _nodes[callbacks.parent_run_id] = _Run({turn}, isinstance(callbacks, AsyncCallbackManager))
 
 
 @contextmanager
@@ -100,28 +106,27 @@ class _ChainEndHandler(_DeafHandler):
 
 
 class _Tracker(_ChainEndHandler):
-    """Never blocks, so it can run on an event loop."""
+    """Runs inline, so it leaves the writes of an async run to `_Stopper`."""
 
     @property
     def ignore_chain(self) -> bool:  # type: ignore[override]
         return not (_nodes or _graphs)
 
     def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
-        turn = _nodes.pop(run_id, None)
-        if turn and parent_id:
-            _graphs.setdefault(parent_id, _Run()).turns.add(turn)
+        node = _nodes.pop(run_id, None)
+        if node and parent_id:
+            _graphs.setdefault(parent_id, node).turns.update(node.turns)
         if isinstance(error, GraphInterrupt) and parent_id in _graphs:
             _graphs[parent_id].interrupt = error
         if run := _graphs.pop(run_id, None):
-            if error or not all(turn.is_finished for turn in run.turns):
+            if run.is_async and (error or not all(turn.is_finished for turn in run.turns)):
                 _ended[run_id] = run
             else:
-                for turn in run.turns:
-                    turn.is_over = True
+                run.stop(error)
 
 
 class _Stopper(_ChainEndHandler):
-    """Writes to the store. When it has that to do, an async run awaits it on a thread."""
+    """When it has something to write, LangChain awaits it on a thread, after the inline handlers."""
 
     @property
     def ignore_chain(self) -> bool:  # type: ignore[override]
@@ -133,10 +138,7 @@ class _Stopper(_ChainEndHandler):
 
     def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
         if run := _ended.pop(run_id, None):
-            # Callers often leave the stream as soon as it shows an interrupt.
-            cause = run.interrupt if run.interrupt and not isinstance(error, Exception) else error
-            for turn in run.turns:
-                turn.stop(cause)
+            run.stop(error)
 
 
 _TRACKER = _Tracker()

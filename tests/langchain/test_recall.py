@@ -82,6 +82,14 @@ def test_a_turn_does_not_inherit_the_last_ones_blocks(run, agent, memory):
     assert "recalled_" not in model.prompt()
 
 
+def test_what_the_model_can_still_read_is_not_recalled(run, agent):
+    model = scripted("Noted.")
+    built = agent(model, saved=True)
+    for id in ("one", "one", "two"):
+        run.invoke(built, ask("My kettle is purple"), thread(id))
+    assert ["recalled_episodes" in text_of(prompt) for prompt in model.prompts] == [False, False, True]
+
+
 def test_lessons_come_with_their_tools_and_are_counted_as_shown(run, agent, memory):
     learn(run, agent)
     model = scripted(calls("refund", order=9, delay=2), "Done.")
