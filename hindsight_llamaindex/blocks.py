@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -13,6 +14,7 @@ from hindsight_core import Recall, RecallOptions
 from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.model.checks import check_keys, check_optional_name
 from hindsight_core.text.sizes import estimate_tokens
+from hindsight_llamaindex.calls import current_call, watch_calls
 from hindsight_llamaindex.messages import to_openai
 from hindsight_llamaindex.scope import OneScope
 from hindsight_llamaindex.turns import as_query, record_exchange
@@ -42,6 +44,7 @@ class _TierBlock(BaseMemoryBlock[str]):
         self._scope = OneScope(memory)
         self._guard = Guard(strict)
         self._options = {"top_k": top_k, "max_tokens": max_tokens, "task_type": task_type}
+        watch_calls()
 
     @abstractmethod
     def _of_this_tier(self, found: Recall) -> Recall: ...
@@ -50,8 +53,9 @@ class _TierBlock(BaseMemoryBlock[str]):
         query = next((as_query(m.content or "") for m in reversed(messages or []) if m.role == "user"), "")
         if not query:
             return ""
-        recall = self._scope.memory.recall
-        found = await self._scope.off_loop(lambda: self._guard.attempt("recall", recall, query, **self._options))
+        call = current_call()
+        recall = partial(self._scope.memory.recall, query, tools=call.tool_names if call else None, **self._options)
+        found = await self._scope.off_loop(lambda: self._guard.attempt("recall", recall))
         return _ENGINE_VARIABLE.sub(r"{ \1 }", self._of_this_tier(found).to_prompt()) if found else ""
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:

@@ -10,9 +10,11 @@ from typing import Any
 
 from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent, ToolCallResult
 from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
-from llama_index.core.instrumentation import get_dispatcher
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from llama_index.core.tools import BaseTool
+from llama_index_instrumentation import get_dispatcher
+
+from hindsight_llamaindex.turns import Turn
 
 _CURRENT: ContextVar["Call | None"] = ContextVar("hindsight_call", default=None)
 _INSTALLING = threading.Lock()
@@ -33,19 +35,29 @@ class Call:
     has_recalled: bool = False
     """Whether a postprocessor has put recall beside the documents."""
     has_answered: bool = False
+    is_over: bool = False
+    is_tool: bool = False
+    """An agent's tool is running. Whatever memory it uses is no part of the agent's turn."""
     owner: object = None
     """The conversation that this call is a turn of."""
-    turn: Any = None
+    turn: Turn | None = None
     on_stop: Callable[[BaseException | None], None] | None = None
     """Told when the call is over, and why if it failed."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def tools(self) -> list[BaseTool]:
         return [tool for agent in self.agents for tool in agent.tools or [] if isinstance(tool, BaseTool)]
 
+    @property
+    def tool_names(self) -> list[str] | None:
+        """None when they cannot be known beforehand, as with a tool retriever."""
+        return [tool.metadata.name for tool in self.tools if tool.metadata.name] or None
+
 
 def current_call() -> Call | None:
-    return _CURRENT.get()
+    call = _CURRENT.get()
+    return None if call and call.is_tool else call
 
 
 def watch_calls() -> None:
@@ -66,19 +78,19 @@ class _Watcher(NullSpanHandler):
             agents = list(instance.agents.values()) if isinstance(instance, AgentWorkflow) else [instance]
             offered = None if start is None else start.get("memory")
             _CURRENT.set(Call(id_, _CURRENT.get(), agents=agents, offered=offered))
+        elif ".call_tool-" in id_ and (call := _CURRENT.get()) and call.agents:
+            _CURRENT.set(Call(id_, call, is_tool=True))
 
     def span_exit(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, result: Any = None, **_: Any
     ) -> None:
-        if (call := _CURRENT.get()) is None:
+        if (call := _CURRENT.get()) is None or id_ != call.span_id:
             return
-        if id_ == call.span_id:
-            _CURRENT.set(call.outer)
-            # An engine returns while its stream is still running.
-            if call.agents and call.on_stop:
-                call.on_stop(None)
-        elif call.agents and ".call_tool-" in id_ and isinstance(result, ToolCallResult):
-            call.results.append(result)
+        _CURRENT.set(call.outer)
+        if call.is_tool and call.outer and isinstance(result, ToolCallResult):
+            call.outer.results.append(result)
+        elif call.agents and call.on_stop:  # Not for an engine, which returns while its stream is still running.
+            call.on_stop(None)
 
     def span_drop(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, err: BaseException | None = None, **_: Any

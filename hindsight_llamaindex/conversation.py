@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,8 +14,8 @@ from llama_index.core.base.llms.types import ChatMessage, TextBlock
 from hindsight_core import InvalidInputError, NotFoundError, Recall, RecallOptions, Task
 from hindsight_core.adapting.after_errors import joined, query_after
 from hindsight_core.adapting.guard import Guard
+from hindsight_core.adapting.in_view import recall_unseen
 from hindsight_core.adapting.judging import Judge, TaskType, classify, verdict
-from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.episodes import Outcome
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.text.sizes import estimate_tokens
@@ -51,35 +51,42 @@ class Conversation:
 
     def put(self, messages: list[Message]) -> None:
         call = self._call()
-        self.log.extend(messages)
-        for message in messages:
-            if message["role"] == "user":
-                self._break_off(call, None)
-                self._begin(call, message, resume=None)
-            elif turn := call.turn or self._take_up(call):
-                turn.messages.append(message)
-        if call.turn and messages and messages[-1]["role"] == "assistant" and not messages[-1].get("tool_calls"):
-            self._finish(call)
+        with call.lock:
+            self.log.extend(messages)
+            for message in messages:
+                if message["role"] == "user":
+                    self._break_off(call, None)
+                    self._begin(call, message, resume=None)
+                elif turn := call.turn or self._take_up(call):
+                    turn.messages.append(message)
+            if call.turn and messages and _is_answer(messages[-1]):
+                self._finish(call, call.turn)
 
     def replace(self, messages: list[Message]) -> None:
         """History that is handed in is not recorded: it may be handed in again on every turn."""
-        self.log.replace(messages)
-        self._break_off(self._call(), None)
+        call = self._call()
+        with call.lock:
+            self.log.replace(messages)
+            self._break_off(call, None)
 
     def get(self, question: str | None, reserved_tokens: int) -> list[ChatMessage]:
         call = self._call()
+        if call.agents and call.has_answered:
+            # Agents read once more after the answer. Condensing, perhaps by a model, can wait for the next turn.
+            return [from_openai(message) for message in self.log.latest]
         history = self.log.view(**self._budget(call, reserved_tokens))
         if question is not None and not call.agents and (call.engine or not _ends_with(history, question)):
             return self._before_question(call, history, question)
         messages = [from_openai(message) for message in history]
-        if turn := call.turn or self._take_up(call):
-            self._record_steps(call)
-            if turn.new_errors or not turn.has_recalled:
-                self._recall_for(call, turn, history)
-            latest = next((message for message in reversed(messages) if message.role == "user"), None)
-            if latest and turn.found and (blocks := turn.found.to_prompt()):
-                # First, because agents write their state into the last block.
-                latest.blocks = [TextBlock(text=blocks + "\n"), *latest.blocks]
+        with call.lock:
+            if turn := call.turn or self._take_up(call):
+                self._record_steps(call, turn)
+                if turn.new_errors or not turn.has_recalled:
+                    self._recall_for(call, turn, history)
+        latest = next((message for message in reversed(messages) if message.role == "user"), None)
+        if latest and turn and turn.found and (blocks := turn.found.to_prompt()):
+            # First, because agents write their state into the last block.
+            latest.blocks = [TextBlock(text=blocks + "\n"), *latest.blocks]
         return messages
 
     def recall(self, query: str, history: Sequence[Message]) -> Recall | None:
@@ -115,33 +122,30 @@ class Conversation:
 
     def _recall_for(self, call: Call, turn: Turn, history: Sequence[Message]) -> None:
         query = as_query(query_after(turn.new_errors, turn.request))
-        tools = [name for tool in call.tools if (name := tool.metadata.name)]
-        turn.found = joined(self._recall(query, turn.task_type, tools or None, history), turn.found)
+        turn.found = joined(self._recall(query, turn.task_type, call.tool_names, history), turn.found)
         turn.has_recalled, turn.new_errors = True, []
         if turn.task and turn.found:
             # A lesson that came only after its tool had failed could not have prevented that.
-            shown = [lesson for lesson in turn.found.within_budget().lessons if lesson.tool not in turn.failed_tools]
+            shown = [lesson for lesson in turn.found._within_budget().lessons if lesson.tool not in turn.failed_tools]
             self.guard.attempt("note the lessons shown", self.scope.memory.mark_shown, turn.task.id, shown)
 
     def _recall(
         self, query: str, task_type: str | None, tools: list[str] | None, history: Sequence[Message]
     ) -> Recall | None:
-        """What the model can still read in the history takes no place in recall."""
         if not query:
             return None
-        top_k = self.options.top_k
-        spare = min(max(len(history) - 1, 0), 2 * top_k, MAX_TOP_K - top_k)
-        recall = self.scope.memory.recall
-        found = self.guard.attempt("recall", recall, query, task_type, tools, top_k + spare, self.options.max_tokens)
-        if not found:
-            return None
-        in_view = {content_text(message.get("content")).strip() for message in history}
-        episodes = [
-            hit
-            for hit in found.episodes
-            if hit.episode.session_id != self.log.session.id or (hit.episode.request or hit.text) not in in_view
-        ]
-        return replace(found, episodes=episodes[:top_k], facts=found.facts[:top_k])
+        return self.guard.attempt(
+            "recall",
+            recall_unseen,
+            self.scope.memory,
+            query,
+            self.log.session.id,
+            {content_text(message.get("content")).strip() for message in history},
+            task_type=task_type,
+            tools=tools,
+            top_k=self.options.top_k,
+            max_tokens=self.options.max_tokens,
+        )
 
     def _classify(self, request: str) -> str | None:
         return self.guard.attempt("find the task type", classify, self.task_type, request)
@@ -149,9 +153,9 @@ class Conversation:
     def _begin(self, call: Call, message: Message, resume: str | None) -> Turn:
         request = as_query(content_text(message.get("content")))
         call.turn = turn = Turn(request, self._classify(request), [message])
-        if call.agents and self.records:
+        if call.agents and self.records and not call.is_over:
             turn.task = self.guard.attempt("start the task", self._open_task, turn, resume)
-            self.task_id = turn.task and turn.task.id
+            self.task_id = turn.task.id if turn.task else None
         return turn
 
     def _take_up(self, call: Call) -> Turn | None:
@@ -169,12 +173,12 @@ class Conversation:
                 return memory.resume_task(resume)
         return memory.task(turn.request or _WORDLESS_REQUEST, turn.task_type, session_id=self.log.session.id)
 
-    def _record_steps(self, call: Call) -> None:
+    def _record_steps(self, call: Call, turn: Turn) -> None:
         while call.results:
-            self.guard.attempt("record a step", call.turn.add_step, call.results.popleft())
+            self.guard.attempt("record a step", turn.add_step, call.results.popleft())
 
-    def _finish(self, call: Call) -> None:
-        turn = self._close(call)
+    def _finish(self, call: Call, turn: Turn) -> None:
+        self._close(call, turn)
         call.has_answered = True
         messages = [from_openai(message) for message in turn.messages] if self.judge else []
         outcome = self.guard.attempt("judge the turn", verdict, self.judge, messages) or "unknown"
@@ -192,9 +196,9 @@ class Conversation:
 
     def _break_off(self, call: Call, error: BaseException | None) -> None:
         """Ends a turn that got no answer: failed if an exception ended it, or else abandoned."""
-        if call.turn is None:
+        if (turn := call.turn) is None:
             return
-        turn = self._close(call)
+        self._close(call, turn)
         if turn.task is None:
             self._record_words(turn, "unknown")
         elif isinstance(error, Exception):
@@ -202,11 +206,9 @@ class Conversation:
         else:
             self.guard.attempt("record the task", turn.task.abandon)
 
-    def _close(self, call: Call) -> Turn:
-        self._record_steps(call)
-        turn: Turn = call.turn
+    def _close(self, call: Call, turn: Turn) -> None:
+        self._record_steps(call, turn)
         call.turn = self.task_id = None
-        return turn
 
     def _record_words(self, turn: Turn, outcome: Outcome) -> None:
         if self.records:
@@ -215,17 +217,23 @@ class Conversation:
 
     def _on_stop(self, call: Call, error: BaseException | None) -> None:
         """Called on the event loop, with no way to await. A slow store or summariser goes on after the wait."""
-        if call.turn:
-            writer = threading.Thread(target=self._break_off, args=(call, error), name="hindsight-stop")
+
+        def stop() -> None:
+            with call.lock:
+                self._break_off(call, error)
+
+        call.is_over = True
+        if not call.has_answered:
+            writer = threading.Thread(target=stop, name="hindsight-stop")
             writer.start()
             writer.join(_LONGEST_BLOCKING_SECONDS)
 
 
+def _is_answer(message: Message) -> bool:
+    return message["role"] == "assistant" and not message.get("tool_calls")
+
+
 def _ends_with(history: Sequence[Message], question: str) -> bool:
     """Whether the question is in the history already, with at most tool calls after it."""
-    for message in reversed(history):
-        if message["role"] == "user":
-            return content_text(message["content"]) == question
-        if message["role"] == "assistant" and not message.get("tool_calls"):
-            break
-    return False
+    last = next((message for message in reversed(history) if message["role"] == "user" or _is_answer(message)), None)
+    return last is not None and last["role"] == "user" and content_text(last["content"]) == question

@@ -83,4 +83,5 @@ class HindsightPostprocessor(BaseNodePostprocessor):
 
 def _cited(scored: NodeWithScore) -> NodeWithScore:
     fields: dict[str, Any] = {name: value for name, value in scored.node if name in TextNode.model_fields}
-    return NodeWithScore(node=_CitedNode(**fields | {"text": scored.node.get_content()}), score=scored.score)
+    fields["text"] = scored.node.get_content()
+    return NodeWithScore(node=_CitedNode(**fields), score=scored.score)

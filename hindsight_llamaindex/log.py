@@ -16,7 +16,7 @@ class Log:
         self.session = session
         self._guard = guard
         self._lock = threading.Lock()
-        self._latest: list[Message] = []
+        self.latest: list[Message] = []
         """The last view, and what came after it."""
         self._unsaved: list[Message] = []
         self._must_replace = False
@@ -24,24 +24,24 @@ class Log:
     def extend(self, messages: list[Message]) -> None:
         with self._lock:
             self._save([*self._unsaved, *messages], self._must_replace)
-            self._latest = [*self._latest, *messages]
+            self.latest = [*self.latest, *messages]
 
     def replace(self, messages: list[Message]) -> None:
         with self._lock:
             self._save(messages, must_replace=True)
-            self._latest = messages
+            self.latest = messages
 
     def view(self, **budget: Any) -> list[Message]:
         with self._lock:
             if self._is_saved():
                 view = self._guard.attempt("read the conversation", self.session.view, **budget)
-                self._latest = self._latest if view is None else view
-            return self._latest
+                self.latest = self.latest if view is None else view
+            return self.latest
 
     def messages(self) -> list[Message]:
         with self._lock:
             stored = self._guard.attempt("read the conversation", self.session.messages) if self._is_saved() else None
-            return self._latest if stored is None else stored
+            return self.latest if stored is None else stored
 
     def _is_saved(self) -> bool:
         if self._unsaved or self._must_replace:

@@ -33,5 +33,7 @@ def joined(found: Recall | None, earlier: Recall | None) -> Recall | None:
 
 
 def _without_repeats(new: list[T], old: list[T]) -> list[T]:
-    ids = {each.id for each in new}
-    return [*new, *(each for each in old if each.id not in ids)]
+    kept = {each.id: each for each in new}
+    for each in old:
+        kept.setdefault(each.id, each)
+    return list(kept.values())

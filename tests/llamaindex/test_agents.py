@@ -6,6 +6,7 @@ import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent, ToolCall
 from llama_index.core.chat_engine import SimpleChatEngine
 from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import Memory as StockMemory
 from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow.errors import WorkflowRuntimeError, WorkflowTimeoutError
 
@@ -197,6 +198,18 @@ async def test_agents_and_engines_inside_a_tool_keep_to_their_own_memory(llm, ch
     assert [step.name for step in only_task(memory).steps] == ["delegate"]
     assert [step.name for step in only_task(helper).steps] == ["refund", "refund"]
     assert len(helper.episodes(kind="turn")) == 2
+
+
+async def test_a_tool_may_use_a_memory_when_its_agent_has_another_kind(llm, chat, memory):
+    def note() -> str:
+        """Write in a conversation."""
+        chat.put_messages([ChatMessage("A note"), ChatMessage("Noted", role="assistant")])
+        return "written"
+
+    llm.replies = [Use("note")]
+    await FunctionAgent(llm=llm, tools=[note]).run("Outer job", memory=StockMemory.from_defaults())
+    assert "written" in llm.last_prompt
+    assert [episode.kind for episode in memory.episodes()] == ["turn", "turn"]
 
 
 async def test_one_agent_serves_many_users_at_once(hindsight):

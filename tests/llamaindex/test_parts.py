@@ -93,6 +93,16 @@ async def test_the_episodic_block_records_what_the_stock_memory_flushes(memory):
     assert [e.speaker for e in memory.episodes(session_id="chat") if "Parcel 0" in e.text] == ["user"]
 
 
+async def test_the_semantic_block_knows_the_agents_tools(llm, memory):
+    def refund() -> str:
+        """Refund."""
+
+    memory.record_run(run("Refund order 7", ("refund", {}, "Error: order is locked"), ("refund", {"force": 1}, "ok")))
+    stock = StockMemory.from_defaults(memory_blocks=[SemanticMemoryBlock(memory)], insert_method="user")
+    await FunctionAgent(llm=llm, tools=[refund]).run("Give me my money back", memory=stock)
+    assert "order is locked" in llm.last_prompt
+
+
 async def test_a_block_is_truncated_by_whole_lines(known):
     known.remember("My late parcel is blue")
     block = EpisodicMemoryBlock(known, priority=1)

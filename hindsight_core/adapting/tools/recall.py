@@ -1,42 +1,41 @@
 """The `memory_recall` tool."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hindsight_core.adapting.tools.arguments import label, record, text
 from hindsight_core.adapting.tools.tool import Call, MemoryTool
 from hindsight_core.recall.blocks import Block, render
-from hindsight_core.recall.episode_block import episode_block
-from hindsight_core.recall.fact_block import fact_block
-from hindsight_core.recall.lesson_block import lesson_block
+from hindsight_core.recall.result import Recall
 
 _MAX_TOP_K = 50
-_TOKENS_PER_RESULT = 300
-_TYPES = ("episodic", "semantic", "both")
+_TOKENS_PER_RESULT = 320
+_ID_TOKENS = 15
+_TIERS = {"episodic": ("episodes",), "semantic": ("facts", "lessons")}
+_TYPES = (*_TIERS, "both")
+_DEGRADED = "\n\nThe search was by keyword in part, and may have missed something."
 
 
 def _recall(call: Call) -> str:
     given = call.arguments
     found = call.memory.recall(given["task_context"], given.get("task_type"), top_k=given.get("top_k"))
     types = set(given.get("memory_types", []))
-    blocks = []
-    if types != {"episodic"}:
-        blocks += [_with_ids(lesson_block, found.lessons), _with_ids(fact_block, found.facts)]
-    if types != {"semantic"}:
-        blocks.append(_with_ids(episode_block, found.episodes))
+    names = {name for kind, names in _TIERS.items() if not types or types & {kind, "both"} for name in names}
+    blocks = [_with_ids(found, block) for block in found._blocks() if block.name in names]
     # The model asked for this many results, so each gets room.
     shown = render(blocks, _TOKENS_PER_RESULT * sum(len(block.lines) for block in blocks))
     answer = "\n\n".join(filter(None, shown.values())) or "Nothing relevant is in memory."
-    return (
-        f"{answer}\n\nThe search was by keyword in part, and may have missed something." if found.degraded else answer
-    )
+    return answer + _DEGRADED if found.degraded else answer
 
 
-def _with_ids(block_of: Callable[[Sequence[Any]], Block], records: Sequence[Any]) -> Block:
-    """The block of the prompt, but with a line and an id for each record."""
-    lines = [f"- [id {one.id}] {line.removeprefix('- ')}" for one in records for line in block_of([one]).lines]
-    return replace(block_of(records), lines=lines)
+def _with_ids(found: Recall, block: Block) -> Block:
+    """A prompt's block merges records into chains and counts. Here each has its own line, so that it has an id."""
+    lines = []
+    for one in getattr(found, block.name):
+        only: dict[str, Any] = {block.name: [one]}
+        for alone in Recall(max_tokens=found.max_tokens, **only)._blocks():
+            lines += [f"- [id {one.id}] {line.removeprefix('- ')}" for line in alone.lines]
+    return replace(block, lines=lines, line_tokens=block.line_tokens + _ID_TOKENS)
 
 
 RECALL = MemoryTool(
