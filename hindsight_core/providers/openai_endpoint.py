@@ -49,10 +49,11 @@ class Endpoint:
         self._model = model
         self._timeout = check_number("timeout", timeout, 0.01, 86_400)
         self._max_retries = check_count("max_retries", max_retries, 0, 100)
-        url = _checked_url(base_url if base_url is not None else os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
+        usual_url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or _OPENAI_URL
+        url = _checked_url(usual_url if base_url is None else base_url)
         self.shown_url = re.sub(r"//.*@", "//", url)
-        # OpenAI's own key is not sent to a server that was named without one.
-        if api_key is None and (base_url is None or url == _OPENAI_URL):
+        # The environment's key is for the environment's server only.
+        if api_key is None and (base_url is None or url == usual_url):
             api_key = os.environ.get("OPENAI_API_KEY", "").strip() or None
         if api_key is None and url == _OPENAI_URL:
             raise InvalidInputError(
@@ -153,7 +154,7 @@ class Endpoint:
                 self.failure(f"{problem} (401). Check api_key (LLM_API_KEY), and that it is for this URL.")
             )
         reason = self._quote(_reason(error.body))
-        message = self.failure(f"answered {status}: {reason}")
+        message = self.failure(f"answered {status}: {reason.rstrip('.')}.")
         if status == 403:
             return ModelError(f"{message} Check that the key may use this model.")
         if status in (404, 405, 501):

@@ -46,8 +46,9 @@ def test_the_ambient_key_goes_only_to_the_ambient_server(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     OpenAIChat()(HELLO)
-    OpenAIChat(base_url=server.url)(HELLO)
-    assert [KEY in seen.authorization for seen in server.seen] == [True, False]
+    with OpenAIServer() as other:
+        OpenAIChat(base_url=other.url)(HELLO)
+    assert [KEY in seen.authorization for seen in server.seen + other.seen] == [True, False]
 
 
 def test_a_missing_client_names_the_extra(server, monkeypatch):
