@@ -14,10 +14,18 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.mcp_load import bare_environment
 
 WORDS = [f"{a}{b}{c}" for a in ("ba", "ko", "mi", "tu", "ze") for b in ("ran", "lis", "dom", "vek") for c in "aeiouy"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    file_mb: float
 
 
 def sentence(number: int, words: int = 12) -> str:
@@ -52,8 +60,7 @@ def write_facts(path: Path, count: int) -> None:
         csv.writer(file).writerows([["subject", "relation", "object"], *rows])
 
 
-def measure(write: Callable[[Path, int], None], count: int) -> tuple[float, float, float]:
-    """Seconds, the process's peak megabytes, and the file's megabytes."""
+def measure(write: Callable[[Path, int], None], count: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "input"), count)
         line = [sys.executable, "-m", "hindsight_core.cli", "import", "--db", "memory.db", "input"]
@@ -63,7 +70,7 @@ def measure(write: Callable[[Path, int], None], count: int) -> tuple[float, floa
         if status:
             raise RuntimeError("The import failed.")
         peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        return time.perf_counter() - start, peak, path.stat().st_size / 1e6
+        return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak, path.stat().st_size / 1e6)
 
 
 def main() -> None:
@@ -72,15 +79,16 @@ def main() -> None:
     parser.add_argument("--notes", type=int, default=1_000, help="the smaller size")
     parser.add_argument("--facts", type=int, default=1_000, help="the smaller size")
     counts = vars(parser.parse_args())
-    print(f"{'data':<7}{'records':>9}{'file MB':>9}{'seconds':>9}{'ratio':>7}{'peak MB':>9}")
+    print(f"{'data':<7}{'records':>9}{'file MB':>9}{'seconds':>9}{'ratio':>7}{'CPU s':>8}{'ratio':>7}{'peak MB':>9}")
     for name, write in {"runs": write_runs, "notes": write_notes, "facts": write_facts}.items():
-        start_up = min(measure(write, 1)[0] for _ in range(2))
+        start_up = min(measure(write, 1) for _ in range(2))
         base = None
         for count in (counts[name], 10 * counts[name]):
-            seconds, peak, size = measure(write, count)
-            seconds -= start_up
-            base = base or seconds
-            print(f"{name:<7}{count:>9,}{size:>9.1f}{seconds:>9.1f}{seconds / base:>7.1f}{peak:>9.0f}", flush=True)
+            cost = measure(write, count)
+            wall, cpu = cost.seconds - start_up.seconds, cost.cpu_seconds - start_up.cpu_seconds
+            base = base or (wall, cpu)
+            times = f"{wall:>9.1f}{wall / base[0]:>7.1f}{cpu:>8.1f}{cpu / base[1]:>7.1f}"
+            print(f"{name:<7}{count:>9,}{cost.file_mb:>9.1f}{times}{cost.peak_mb:>9.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def serving(folder: Path, tokens: dict[str, str], *options: str) -> Iterator[str
 
 def bare_environment() -> dict[str, str]:
     """Without the settings that would point the server at other stores or models."""
-    settings = ("HINDSIGHT_", "POSTGRES_", "REDIS_", "NEO4J_", "OPENAI_")
+    settings = ("HINDSIGHT_", "POSTGRES_", "REDIS_", "NEO4J_", "OPENAI_", "LLM_", "EMBEDDING_", "MEMORY_", "CONDENSER_")
     return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 

@@ -8,11 +8,11 @@ from hindsight_core.cli.output import counted
 from hindsight_core.cli.target import Target, missing_file
 from hindsight_core.facade.engine import Engine
 from hindsight_core.facade.hindsight import Hindsight
-from hindsight_core.facade.memory import Memory
 from hindsight_core.model.errors import HindsightError
 from hindsight_core.settings import read_env
 from hindsight_core.transfer.sections import scopes_of
 
+_MOST_COUNTED = 10_000
 _DISTRIBUTION = "hindsight-memory"
 _PACKAGES = ("hindsight_core", "hindsight_langchain", "hindsight_llamaindex")
 
@@ -41,7 +41,7 @@ def examine(target: Target) -> Iterator[Finding]:
     try:
         hindsight = Hindsight(**arguments)
     except HindsightError as error:
-        yield Finding("Store", "failed", str(error))
+        yield Finding("Redis" if "Redis" in str(error) else "Store", "failed", str(error))
         return
     with hindsight:
         yield Finding("Store", "ok", hindsight._engine.store.name)
@@ -97,7 +97,13 @@ def _pending_work(engine: Engine) -> Iterator[Finding]:
             f"Not embedded yet, and found by keyword only: {counted(unembedded, 'memory', 'memories')}. "
             "Once the embedder works, run `hindsight-memory reembed`."
         )
-    if unread := sum(len(Memory(engine, scope).extraction_failures()) for scope in scopes_of(engine)):
+    queue = engine.facts.extraction.queue
+    if waiting := len(queue.waiting(_MOST_COUNTED)):
+        details.append(
+            f"Waiting to have facts extracted: {counted(waiting, 'episode')}{' or more' * (waiting == _MOST_COUNTED)}. "
+            "With the chat model set and working, run `hindsight-memory reembed`."
+        )
+    if unread := sum(not failure.will_retry for scope in scopes_of(engine) for failure in queue.failures(scope)):
         details.append(
             f"Facts could not be extracted from {counted(unread, 'episode')}. "
             "memory.extraction_failures() says why, and memory.retry_extraction() tries again."

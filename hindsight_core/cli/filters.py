@@ -1,5 +1,6 @@
 """The options that choose among a scope's episodes."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 import click
@@ -10,14 +11,15 @@ from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.transfer.dates import Dates
 
 
-class Time(click.ParamType):
-    name = "time"
+def time_option(name: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, type=_time, metavar="TIME", help=help)
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        try:
-            return Dates().read("The time", value)
-        except InvalidInputError:
-            self.fail("Write it as 2024-05-31 or 2024-05-31T14:30:00+02:00.", param, ctx)
+
+def _time(value: str) -> datetime:
+    try:
+        return Dates().read("The time", value)
+    except InvalidInputError:
+        raise click.BadParameter("Write it as 2024-05-31 or 2024-05-31T14:30:00+02:00.") from None
 
 
 _FILTERS = [
@@ -25,8 +27,8 @@ _FILTERS = [
     click.option("--type", "task_type", metavar="TYPE", help="Only episodes of this task type."),
     click.option("--status", type=click.Choice(STATUSES), help="Only tasks with this outcome."),
     click.option("--session", "session_id", metavar="ID", help="Only episodes of this session."),
-    click.option("--since", type=Time(), help="Only from this time on."),
-    click.option("--before", type=Time(), help="Only before this time."),
+    time_option("--since", "Only from this time on."),
+    time_option("--before", "Only before this time."),
 ]
 
 

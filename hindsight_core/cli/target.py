@@ -92,7 +92,7 @@ def in_scope(command: Command) -> Command:
     return _with_target(command, _SCOPE_OPTIONS + _STORE_OPTIONS)
 
 
-def _with_target(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+def _with_target(command: Command, options: list[Any]) -> Command:
     @wraps(command)
     def run(**given: Any) -> None:
         command(Target(**{f.name: given.pop(f.name) for f in fields(Target) if f.name in given}), **given)

@@ -33,8 +33,8 @@ def fact_words(fact: Fact) -> Text:
 def fact_details(fact: Fact) -> Text:
     return details(
         f"confidence {fact.confidence:.2f}",
-        fact.valid_from and f"from {fact.valid_from.date()}",
-        fact.valid_to and f"until {fact.valid_to.date()}",
+        f"from {fact.valid_from.date()}" if fact.valid_from else None,
+        f"until {fact.valid_to.date()}" if fact.valid_to else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -55,8 +56,8 @@ class Interpreter:
     def _value(self, name: str, value: Any) -> Any:
         if name in TIME_FIELDS:
             return self._dates.read(name, value)
-        if name in _NAMES and type(value) is int:
-            return str(value)
+        if name in _NAMES and (type(value) is int or (type(value) is float and value.is_integer())):
+            return str(int(value))
         if name == "status" and isinstance(value, str):
             return _STATUSES.get(value.strip().lower(), value.strip().lower())
         if name == "confidence" and isinstance(value, str):
@@ -86,7 +87,7 @@ def _is_missing(name: str, value: object) -> bool:
 
 
 def _fraction(text: str) -> float:
-    number = text.strip().replace(",", ".")
+    number = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
     try:
         return float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
     except ValueError:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.transfer.fields import bare, recognise
-from hindsight_core.transfer.records import MAX_RECORD_CHARS, Problem, Record
+from hindsight_core.transfer.records import FENCE, MAX_RECORD_CHARS, Problem, Record
 from hindsight_core.transfer.source import Source, lines_of
 
 _DELIMITERS = ",;\t|"
@@ -78,7 +78,7 @@ def _find_header(lines: list[str]) -> _Header:
 
 def _read_row(line: int, cells: list[str], header: _Header) -> Record | Problem | None:
     cells = [_unguarded(cell.strip().removesuffix("\x1a")) for cell in cells]
-    if not any(cells) or cells == header.names:
+    if not any(cells) or cells == header.names or cells == [FENCE]:
         return None
     if len(header.names) == 1:
         cells = [f"{header.delimiter} ".join(filter(None, cells))]

@@ -1,6 +1,7 @@
 """Reads dates as people and spreadsheets spell them, and refuses those that could mean two days."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -9,6 +10,7 @@ from typing import Literal
 
 from hindsight_core.model.checks import check_time, wrong_type
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.text.sizes import one_line
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -24,7 +26,7 @@ _FILLER = re.compile(
 )
 _PARTS = re.compile(r"[a-z]+|\d+|[^\s,./年月日-]")
 _NUMERIC = re.compile(r"\s*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"(?!\d{8}$)\d+(?:[.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
@@ -41,7 +43,7 @@ class Dates:
     def read(self, name: str, value: object) -> datetime:
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise wrong_type(name, "a date such as 2024-05-31T14:30:00Z", value)
-        text = " ".join(str(value).split())
+        text = one_line(unicodedata.normalize("NFKC", str(value)[: 2 * _LONGEST]))
         try:
             time = self._parse(text)
             return check_time(name, time if time.tzinfo else time.replace(tzinfo=self._zone))
@@ -58,7 +60,7 @@ class Dates:
     def _parse(self, text: str) -> datetime:
         if len(text) > _LONGEST:
             raise ValueError
-        if _NUMBER.fullmatch(text) and len(text) != len("20240531"):
+        if _NUMBER.fullmatch(text):
             return _from_number(text.replace(",", "."))
         with suppress(ValueError):
             return datetime.fromisoformat(text)

@@ -7,7 +7,16 @@ from functools import partial
 from typing import Any
 
 from hindsight_core.episodic.journal import Journal
-from hindsight_core.model.checks import check_choice, check_keys, check_list, check_name, check_time, wrong_type
+from hindsight_core.model.checks import (
+    MAX_NAME_CHARS,
+    check_choice,
+    check_keys,
+    check_list,
+    check_name,
+    check_text,
+    check_time,
+    wrong_type,
+)
 from hindsight_core.model.episodes import KINDS, STATUSES, Episode, Step
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import plain
@@ -29,7 +38,7 @@ class EpisodeSection:
     def export(self, scope: Scope) -> Iterator[dict[str, Any]]:
         for ids in self._inventory.episode_ids(scope):
             found = self._journal.table.get(scope, ids, with_steps=True)
-            yield from (episode_data(found[id]) for id in ids if id in found)
+            yield from (_data(found[id]) for id in ids if id in found)
 
     def restore(self, scope: Scope, records: Sequence[Mapping[str, Any]]) -> None:
         episodes = [_build(Episode, _EPISODE, "The episode", record) for record in records]
@@ -39,10 +48,15 @@ class EpisodeSection:
             self._journal.write(scope, changed)
 
 
-def episode_data(episode: Episode) -> dict[str, Any]:
+def _data(episode: Episode) -> dict[str, Any]:
     """Without the fields that hold nothing."""
     data = _filled(episode)
     return data | {"steps": [_filled(step) for step in episode.steps]} if episode.steps else data
+
+
+def check_id(name: str, value: object) -> str:
+    """The id of a derived episode is its parent's with an ending."""
+    return check_text(name, value, MAX_NAME_CHARS + 50)
 
 
 def _filled(record: Episode | Step) -> dict[str, Any]:
@@ -99,6 +113,6 @@ _EPISODE: dict[str, Check] = {
     "steps": _steps,
     **dict.fromkeys(("at", "ended_at", "recalled_at"), _time),
     **dict.fromkeys(("task_type", "speaker", "session_id"), check_name),
-    # The ids of derived episodes may be longer than those that callers choose.
-    **dict.fromkeys(("id", "parent_id", "archived_into", "text", "request", "lesson"), _string),
+    **dict.fromkeys(("id", "parent_id", "archived_into"), check_id),
+    **dict.fromkeys(("text", "request", "lesson"), _string),
 }

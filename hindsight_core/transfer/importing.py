@@ -50,7 +50,9 @@ class Importer:
 
     def run(self, date_order: DateOrder | None, zone: tzinfo, on_progress: Callable[[int], object]) -> list[str]:
         """Returns the names of fields that were not kept. `on_progress` hears how many bytes have been read."""
-        interpreter = Interpreter(Dates(date_order, zone, self._every_date))
+        self._destination.refuse_merging(self._survey())
+        dates = Dates(date_order, zone, lambda: (fields.get(name) for fields in self._survey() for name in TIME_FIELDS))
+        interpreter = Interpreter(dates)
         position = written_at = line = 0
 
         def advance(to: int) -> None:
@@ -70,6 +72,8 @@ class Importer:
                 written_at = position
         self._flush()
         self._expect_no_export(line)
+        if not line:
+            raise InvalidInputError("There are no records in it. Check whatever wrote it.")
         return list(interpreter.unused)
 
     def _take(self, record: Record, interpreter: Interpreter) -> None:
@@ -134,10 +138,12 @@ class Importer:
         else:
             self._imported[self._waiting_kind] += len(records)
 
-    def _every_date(self) -> Iterator[object]:
+    def _survey(self) -> Iterator[Mapping[str, Any]]:
+        """Each record's fields, for what only the whole file can tell."""
         for item in read_records(self._source):
-            if isinstance(item, Record) and (parts := split(item.value)):
-                yield from (parts[1].get(name) for name in TIME_FIELDS)
+            if isinstance(item, Record):
+                parts = split(item.value)
+                yield parts[1] if parts else item.value
 
 
 def _without_position(message: str) -> str:

@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import TextIO
 
-from hindsight_core.transfer.records import MAX_RECORD_CHARS, Problem, Record, too_long
+from hindsight_core.transfer.records import FENCE, MAX_RECORD_CHARS, Problem, Record, too_long
 from hindsight_core.transfer.source import Source, lines_of
 
 _CHUNK = 1 << 16
 _PEEK_CHARS = 1 << 20
 _BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
+_REMARKS = ("#", "//", FENCE)
 _DECODER = json.JSONDecoder(strict=False)
 # An error this near the end of what has been read may be only a value that is cut in two.
 _LONGEST_TOKEN = 16
@@ -26,7 +26,8 @@ def read_json(source: Source, on_progress: Callable[[int], object] | None = None
 
 
 def _has_a_record_a_line(head: str) -> bool:
-    first, second = islice([*filter(str.strip, head.split("\n", 100)), "", ""], 2)
+    lines = (line for line in head.split("\n", 100) if line.strip() and not line.lstrip().startswith(_REMARKS))
+    first, second = next(lines, ""), next(lines, "")
     if first.lstrip().startswith("["):
         return bool(second) and first.rstrip().endswith("]")
     if first.lstrip().startswith("{"):
@@ -40,7 +41,7 @@ def _read_lines(source: Source, text: TextIO) -> Iterator[Record | Problem]:
             yield too_long(number)
         elif reason := source.undecodable(line):
             yield Problem(number, reason)
-        elif not line.lstrip().startswith(("#", "//")):
+        elif not line.lstrip().startswith(_REMARKS):
             position = 0
             while (position := _skip_between(line, position)) < len(line):
                 try:
@@ -102,10 +103,16 @@ class _Window:
         return taken
 
     def next_character(self) -> str:
-        while True:
-            self.take(_skip_between(self.text, self.position))
-            if self.position < len(self.text) or not self.widen():
-                return self.text[self.position : self.position + 1]
+        """The first that is not a space, a comma or part of a remark; "" at the end."""
+        in_remark = False
+        while len(self.text) - self.position >= len(FENCE) or self.widen() or self.position < len(self.text):
+            if in_remark or self.text.startswith(_REMARKS, self.position):
+                end = self.text.find("\n", self.position)
+                in_remark = end < 0
+                self.take(len(self.text) if in_remark else end)
+            elif not self.take(_skip_between(self.text, self.position)):
+                break
+        return self.text[self.position : self.position + 1]
 
 
 def _skip_between(text: str, position: int) -> int:

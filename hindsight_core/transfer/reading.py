@@ -14,7 +14,7 @@ from hindsight_core.transfer.source import Source
 
 _WRAPPERS = ("runs", "notes", "facts", "turns", "memories", "records", "items", "data")
 _PEEK_CHARS = 10_000
-_JSON_OPENING = re.compile(r'(?:\s|(?:#|//).*\n)*(?:\{\s*["}]|\[\s*[\[\]{"])')
+_JSON_OPENING = re.compile(r'(?:\s|(?:#|//|```).*\n)*(?:\{\s*["}]|\[\s*[\[\]{"])')
 
 
 def read_records(source: Source, on_progress: Callable[[int], object] | None = None) -> Iterator[Record | Problem]:

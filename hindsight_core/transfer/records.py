@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 MAX_RECORD_CHARS = 64_000_000
+FENCE = "```"
+"""Comes along when text is copied out of a chat."""
 
 
 class Record(NamedTuple):

@@ -14,6 +14,7 @@ from hindsight_core.facade.engine import Engine
 from hindsight_core.model.scope import Scope
 from hindsight_core.transfer.conversations import ConversationSection
 from hindsight_core.transfer.episodes import EpisodeSection
+from hindsight_core.transfer.extractions import ExtractionSection
 from hindsight_core.transfer.graph import GraphSection
 
 TAG = "hindsight"
@@ -30,8 +31,9 @@ class Section(Protocol):
 
 
 def sections_of(engine: Engine) -> dict[str, Section]:
-    """In the order of restoring, since later sections refer to episodes."""
+    """In the order of restoring. An episode is queued for extraction unless it is known, and the rest cite episodes."""
     return {
+        "extraction": ExtractionSection(engine),
         "episode": EpisodeSection(engine.journal, engine.store.database),
         "graph": GraphSection(engine),
         "experience": engine.lessons,

@@ -1,18 +1,15 @@
-import os
-
 import pytest
 from click.testing import CliRunner
 
 from hindsight_core.cli import main
+from tests.support.environment import clear_settings
 
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     """No setting of this machine reaches the command."""
     monkeypatch.chdir(tmp_path)
-    for name in list(os.environ):
-        if name.startswith(("HINDSIGHT_", "POSTGRES_", "REDIS_", "NEO4J_", "OPENAI_")):
-            monkeypatch.delenv(name)
+    clear_settings(monkeypatch)
 
 
 @pytest.fixture

@@ -148,8 +148,8 @@ def test_the_store_and_the_scope_can_come_from_a_file(cli, filled, location):
 def test_hostile_text_stays_text_in_every_output(cli, hindsight):
     memory = hindsight.scope(HOSTILE, HOSTILE)
     for day in range(3):
-        steps = [(HOSTILE, HOSTILE, f"Error: {HOSTILE}")]
-        memory.record_run(run(HOSTILE, *steps), f"task-{day}", HOSTILE, "failure", LONG_AGO + timedelta(days=day))
+        steps = [(HOSTILE, HOSTILE, f"Error: {HOSTILE}"), (HOSTILE, {"a": 1}, HOSTILE)]
+        memory.record_run(run(HOSTILE, *steps), f"task-{day}", HOSTILE, "success", LONG_AGO + timedelta(days=day))
     memory.remember(HOSTILE, id=HOSTILE, speaker=HOSTILE)
     memory.add_fact(HOSTILE, "likes", HOSTILE, id="fact")
     memory.session("talk").append(user(HOSTILE))

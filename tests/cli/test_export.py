@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hindsight_core import Hindsight
+from tests.support.openai_server import OpenAIServer
 from tests.support.runs import assistant, call, result, run, user
 
 LONG_AGO = datetime(2024, 1, 1, tzinfo=UTC)
@@ -23,6 +24,7 @@ def fill(location):
             steps = [("refund", {"order": day}, "Error: 429 Too Many"), ("refund", {"order": day, "delay": 2}, "done")]
             at = LONG_AGO + timedelta(days=day)
             memory.record_run(run(f"Refund order {day}", *steps), f"old-{day}", "refund", "success", at)
+        assert memory.consolidate(now=LONG_AGO + timedelta(days=33), purge=True).purged
         assert memory.consolidate().archived
         with memory.task("Refund order 77", "refund", id="new", metadata={"odd": [AWKWARD, {}]}) as task:
             memory.mark_shown("new", memory.lessons())
@@ -62,6 +64,11 @@ def contents(location):
         }
 
 
+def records_of(export):
+    """Postgres keeps a JSON object's keys in an order of its own."""
+    return sorted(json.dumps(json.loads(line), sort_keys=True) for line in export.stdout.splitlines())
+
+
 def test_there_and_back(cli, location, tmp_path):
     """With --services, the middle store is Postgres."""
     first, last = tmp_path / "first.db", tmp_path / "last.db"
@@ -70,12 +77,36 @@ def test_there_and_back(cli, location, tmp_path):
     cli("import", "there.jsonl.gz")
     cli("import", "there.jsonl.gz")
     cli("import", "-", db=last, input=cli("export").stdout_bytes)
-    assert sorted(cli("export", db=last).stdout.splitlines()) == sorted(cli("export", db=first).stdout.splitlines())
+    assert records_of(cli("export", db=last)) == records_of(cli("export", db=first))
     assert contents(first) == contents(location) == contents(last)
+
+
+def test_more_than_a_page_of_each_sort(cli, location):
+    with Hindsight(location, embedder=lambda texts: 1 / 0) as hindsight:
+        notes = [
+            {"text": "x", "id": f"{n * 7 % 450}", "at": LONG_AGO, "session_id": n % 2 * "s" or None} for n in range(450)
+        ]
+        hindsight.scope().remember_many(notes)
+    ids = [json.loads(line)["data"]["id"] for line in cli("export").stdout.splitlines()[1:-1]]
+    assert sorted(ids[:225]) == sorted(note["id"] for note in notes[::2])
+    assert ids[225:] == [note["id"] for note in notes[1::2]]
+
+
+def test_a_restored_store_asks_no_model_again(cli, new_location):
+    """The model is scripted."""
+    with OpenAIServer() as server:
+        server.answer = '[{"subject": "Ana", "relation": "lives in", "object": "Lima"}]'
+        env = {"LLM_API_BASE": server.url, "LLM_MODEL": "scripted"}
+        cli("import", "-", input="text\nAna lives in Lima", env=env)
+        cli("import", "-", db=(other := new_location()), input=(exported := cli("export").stdout), env=env)
+        assert len(server.seen) == 1
+    assert cli("export", db=other).stdout == exported
+    assert "Ana lives in Lima" in cli("list", "facts", db=other).stdout
 
 
 def test_one_user_can_be_exported_and_moved(cli, location, new_location):
     fill(location)
+    assert "would merge" in cli("import", "-", "--user", "bob", input=cli("export").stdout, code=1).stderr
     exported = cli("export", "--user", "alice").stdout
     assert "Bob's own" not in exported
     assert "kiosk" not in exported
@@ -89,6 +120,7 @@ def test_an_export_that_lost_lines_or_is_too_new_says_so(cli):
     header, one, two, end = cli("export").stdout.splitlines(keepends=True)
     assert "without its last line" in cli("import", "-", input=header + one + two, code=1).stderr
     assert "had 2 records, and 1" in cli("import", "-", input=header + one + end, code=1).stderr
+    assert "no records" in cli("import", "-", input="", code=1).stderr
     assert "Upgrade" in cli("import", "-", input=header.replace("1", "2") + one, code=1).stderr
 
 

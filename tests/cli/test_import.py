@@ -78,8 +78,8 @@ def test_two_users_are_never_merged(cli, hindsight):
     file = save("n.csv", "user_id,text", "ana,hers", "bo,his")
     cli("import", file)
     assert [[e.text for e in hindsight.scope(user).episodes()] for user in ("ana", "bo")] == [["hers"], ["his"]]
-    assert "Leave out --user" in cli("import", file, "--user", "cy", code=1).stderr
-    assert [episode.text for episode in hindsight.scope("cy").episodes()] == ["hers"]
+    assert "--user would merge" in cli("import", file, "--user", "bo", code=1).stderr
+    assert [episode.text for episode in hindsight.scope("bo").episodes()] == ["his"]
 
 
 def test_standard_input_and_shared_layers(cli, hindsight):

@@ -66,6 +66,10 @@ def test_the_order_comes_from_the_option_or_from_the_other_dates():
         Dates("mdy").read("at", "25/12/2024")
 
 
+def test_a_spreadsheets_number_as_long_as_a_compact_date():
+    assert Dates().read("at", "45443.75") == Dates().read("at", "２０２４－０５－３１ 18:00") == DAY.replace(hour=18)
+
+
 def test_the_zone_applies_only_to_times_without_one():
     dates = Dates(zone=ZoneInfo("Asia/Shanghai"))
     assert dates.read("at", "2024-05-31 22:30") == dates.read("at", "2024-05-31T14:30Z") == MOMENT

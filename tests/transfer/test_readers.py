@@ -54,6 +54,9 @@ def test_encodings_and_line_ends(read, text, encoding, line_end):
         TABLE.replace("\nb,", "\n\nid,text\nb, "),
         f"# notes\n\n{LINES}\n",
         json.dumps(NOTES),
+        f"```csv\n{TABLE}```",
+        f"```json\n{LINES}```",
+        f"```json\n// notes\n{json.dumps(NOTES, indent=1)}\n```",
         json.dumps({"notes": NOTES}, indent=1),
         "\n".join(json.dumps(note, indent=1) for note in NOTES),
         json.dumps(NOTES, indent=1).replace("}\n]", "},\n]"),
@@ -143,7 +146,7 @@ def test_any_table_is_read_as_written(read, rows, delimiter):
 )
 def test_any_array_is_read_wherever_the_chunks_end(read, monkeypatch, records, indent, chunk):
     monkeypatch.setattr(json_reader, "_CHUNK", chunk)
-    assert values(read(json.dumps(records, indent=indent))) == records
+    assert values(read(f"// a remark\n{json.dumps(records, indent=indent)}\n```")) == records
 
 
 @settings(max_examples=300)

@@ -42,7 +42,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
 @json_option
 @in_scope
 def command(target: Target, everywhere: bool, every: int | None, yes: bool, as_json: bool, **given: Any) -> None:
-    """Merge old, similar tasks into best practices, and archive them."""
+    """Merge old, similar tasks into best practices."""
     options = {name: value for name, value in given.items() if value is not None}
     if everywhere and target.named != (None, None):
         raise click.UsageError("--all covers every user and agent. Leave out --user, --agent and --shared.")

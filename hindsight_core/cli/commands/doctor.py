@@ -16,7 +16,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 @json_option
 @in_store
 def command(target: Target, as_json: bool) -> None:
-    """Check the installation, settings, servers, models and pending work.
+    """Check the settings, servers, models and pending work.
 
     Each fault comes with its cure. A chat model, if one is set, is sent one short message.
     """

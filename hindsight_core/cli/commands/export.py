@@ -23,7 +23,7 @@ from hindsight_core.transfer.sections import scopes_of
 @json_option
 @in_scope
 def command(target: Target, file: str, as_json: bool) -> None:
-    """Write the store as JSON Lines that import reads back without loss.
+    """Write the store as JSON Lines, without loss.
 
     It covers every user and agent, unless --user or --agent narrows it. FILE is gzipped if it ends in .gz; without
     it, the export goes to standard output.

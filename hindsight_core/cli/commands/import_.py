@@ -24,7 +24,7 @@ from hindsight_core.transfer.importing import Importer
 from hindsight_core.transfer.records import Problem
 from hindsight_core.transfer.source import Source
 
-_NOUNS = {"graph": "graph record", "experience": "feedback record"}
+_NOUNS = {"graph": "graph record", "experience": "feedback record", "extraction": "extraction record"}
 _PROBLEMS_IN_JSON = 1_000
 
 
@@ -69,6 +69,8 @@ def command(
                 except InvalidInputError as error:
                     report.add(name, Problem(0, str(error)))
                 bar.remove_task(task)
+        bar.add_task("Finishing", total=None)
+        hindsight.catch_up()
     report.print(as_json)
     if report.problem_count:
         sys.exit(1)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hindsight_core.cli import views
-from hindsight_core.cli.filters import Time
+from hindsight_core.cli.filters import time_option
 from hindsight_core.cli.output import (
     cell,
     excerpt,
@@ -31,7 +31,7 @@ _EXCERPT_CHARS = 400
 @click.option("--top-k", "-k", type=click.IntRange(1, MAX_TOP_K), help="The most episodes, and the most facts.")
 @click.option("--type", "task_type", metavar="TYPE", help="Leave out episodes of other task types.")
 @click.option("--tool", "tools", metavar="NAME", multiple=True, help="Recall this tool's lessons. Can be repeated.")
-@click.option("--as-of", type=Time(), help="The facts that held at this time.")
+@time_option("--as-of", "The facts that held at this time.")
 @click.option("--prompt", is_flag=True, help="Print what a model would be given.")
 @json_option
 @in_scope

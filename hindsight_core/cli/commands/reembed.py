@@ -10,9 +10,9 @@ from hindsight_core.cli.target import Target, in_store, json_option
 @json_option
 @in_store
 def command(target: Target, as_json: bool) -> None:
-    """Move the store to the embedder in the settings, and finish pending work.
+    """Move the store to the embedder in the settings.
 
-    If it is interrupted, run it again to carry on.
+    It also finishes any pending work. If it is interrupted, run it again to carry on.
     """
     with target.open() as hindsight, progress_bar() as bar:
         task = bar.add_task("Embedding", total=None)

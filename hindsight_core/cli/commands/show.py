@@ -25,7 +25,7 @@ _VALUE_CHARS = 400
 @json_option
 @in_scope
 def command(target: Target, id: str, full: bool, as_json: bool) -> None:
-    """Show an episode with its steps, a fact, a lesson or a conversation."""
+    """Show one episode, fact, lesson or conversation."""
     with target.memory() as memory:
         record = _find(memory, id)
     if record is None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hindsight_core.model.scope import Scope
-from hindsight_core.stores.database import Database, read_time
+from hindsight_core.stores.database import Database, Row, marks, read_time
 
 _PAGE = 200
 
@@ -40,14 +40,24 @@ class Inventory:
 
     def episode_ids(self, scope: Scope) -> Iterator[list[str]]:
         """In pages, in an order in which they can be written again: parents first, and turns as they were said."""
-        yield from self._pages(scope, "position IS NULL AND parent_id IS NULL", "at, id")
-        yield from self._pages(scope, "position IS NOT NULL AND session_id IS NOT NULL", "session_id, position")
-        yield from self._pages(scope, "position IS NULL AND parent_id IS NOT NULL", "at, id")
+        for condition, key in (
+            ("position IS NULL AND parent_id IS NULL", "at, id"),
+            ("position IS NOT NULL AND session_id IS NOT NULL", "session_id, position"),
+            ("position IS NULL AND parent_id IS NOT NULL", "at, id"),
+        ):
+            for rows in self._pages(scope, "episodes", key, "id", condition):
+                yield [row[-1] for row in rows]
 
-    def _pages(self, scope: Scope, condition: str, key: str) -> Iterator[list[str]]:
-        select = f"SELECT id, {key} FROM episodes WHERE user_id = ? AND agent_id = ? AND {condition}"
-        order = f"ORDER BY {key} LIMIT {_PAGE}"
+    def extractions(self, scope: Scope) -> Iterator[Row]:
+        for rows in self._pages(scope, "fact_extractions", "episode_id", "digest, due_at, problem"):
+            yield from rows
+
+    def _pages(self, scope: Scope, table: str, key: str, columns: str, condition: str = "1 = 1") -> Iterator[list[Row]]:
+        """Each row has the key's columns, and then `columns`."""
+        select = f"SELECT {key}, {columns} FROM {table} WHERE user_id = ? AND agent_id = ? AND {condition}"
+        order, width = f"ORDER BY {key} LIMIT {_PAGE}", len(key.split(","))
         rows = self._database.query(f"{select} {order}", scope)
         while rows:
-            yield [row[0] for row in rows]
-            rows = self._database.query(f"{select} AND ({key}) > (?, ?) {order}", [*scope, *rows[-1][1:]])
+            yield rows
+            after = [*scope, *rows[-1][:width]]
+            rows = self._database.query(f"{select} AND ({key}) > ({marks(width)}) {order}", after)

@@ -1,0 +1,39 @@
+"""The command with a real Redis, and with servers that are down."""
+
+import json
+
+import pytest
+
+from hindsight_core import Hindsight, WorkingOptions
+from tests.support.openai_server import OpenAIServer, refusal
+from tests.support.redis_server import RedisServer
+from tests.support.runs import user
+
+pytestmark = pytest.mark.sqlite_only
+
+
+def findings(result):
+    return {finding["check"]: finding for finding in json.loads(result.stdout)}
+
+
+@pytest.mark.service
+def test_conversations_move_from_redis_to_the_store(cli, location, new_location, tmp_path):
+    with RedisServer(tmp_path) as redis:
+        with Hindsight(location, working=WorkingOptions(redis_url=redis.url)) as hindsight:
+            hindsight.scope().session("talk").append(user("Good morning"))
+        env = {"REDIS_URL": redis.url, "HINDSIGHT_WAIT_SECONDS": "0"}
+        assert findings(cli("doctor", "--json", env=env))["Redis"]["status"] == "ok"
+        cli("import", "-", db=(other := new_location()), input=cli("export", env=env).stdout)
+        assert "Good morning" in cli("show", "talk", db=other).stdout
+        redis.kill()
+        assert findings(cli("doctor", "--json", env=env, code=1))["Redis"]["status"] == "failed"
+
+
+def test_doctor_names_a_model_that_refuses_and_never_its_key(cli, memory):
+    with OpenAIServer() as server:
+        env = {"LLM_API_BASE": server.url, "LLM_MODEL": "scripted", "LLM_API_KEY": "key-0123456789abcdef"}
+        assert findings(cli("doctor", "--json", env=env))["Chat model"]["status"] == "ok"
+        server.rule = lambda body: refusal(401, "Wrong key key-0123456789abcdef")
+        result = cli("doctor", "--json", env=env, code=1)
+    assert findings(result)["Chat model"]["status"] == "failed"
+    assert "0123456789" not in result.output
