@@ -1,10 +1,12 @@
 """Replays agent histories through Hindsight, trim_messages and SummarizationMiddleware, and checks every view.
 
 No real language model runs. Where one is needed it is scripted: it copies the user's lines and the latest names out of
-its prompt. So those rows show what a summariser is given and what is kept around it, not how well a model writes.
+its prompt, by the very rule that the views are checked with. So those rows show what an ideal summariser is given and
+what is kept around it, not how well a model writes.
 """
 
 import argparse
+import html
 import json
 import re
 import tempfile
@@ -29,7 +31,12 @@ stable: the view only adds to the one before, as prompt caches need
 COLUMNS = ("valid", "requests", "recent", "names", "stable")
 PIECE = re.compile(r"[\w./@-]{6,}")
 IS_NAME = re.compile(r"/.*\.\w+$|[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z][a-z]+[A-Z]")
-USER_LINE = re.compile(r'(?:^(?:user: |Human: |Asked: )|<message type="human">)(.{1,300})', re.MULTILINE)
+# A user's words in Hindsight's prompt, in the middleware's, and in the script's own earlier summary.
+USER_WORDS = re.compile(r'^(?:user|Asked): (.+)|<message type="human">(?!Here is a summary)((?s:.*?))</message>', re.M)
+
+
+def one_line(text):
+    return " ".join(text.split())
 
 
 def names_in(text):
@@ -45,8 +52,11 @@ class CopyingModel(SimpleChatModel):
 
     def _call(self, messages, *_, **__):
         prompt = "\n".join(message.text for message in messages)
-        lines = [f"Asked: {line}" for line in dict.fromkeys(USER_LINE.findall(prompt))]
-        asked = "\n".join([*lines[:1], "\n".join(lines[1:])[-self.max_chars // 3 :]])
+        said = (one_line(html.unescape("".join(found)))[:300] for found in USER_WORDS.findall(prompt))
+        lines = [f"Asked: {words}" for words in dict.fromkeys(said)]
+        while len("".join(lines[2:])) > self.max_chars // 3:
+            del lines[1]
+        asked = "\n".join(lines)
         names = " ".join(dict.fromkeys(reversed(names_in(prompt))))[: self.max_chars - len(asked)]
         return f"USER_CONTEXT:\n{asked}\nTASK_TRACKING: under way\nCURRENT_STATE: {' '.join(names.split()[::-1])}"
 
@@ -118,7 +128,8 @@ def replay(contender, messages, max_tokens, scores):
             shown = "\n".join(texts)
             recent = messages[max(position - 3, 0) : position]
             scores["valid"].append(pairs_up(view) and len(shown) <= 5 * max_tokens)
-            scores["requests"].append(all(text[:200] in shown for text in requests[:1] + requests[-1:]))
+            words = one_line(shown)
+            scores["requests"].append(all(one_line(text)[:200] in words for text in requests[:1] + requests[-1:]))
             scores["recent"].append(all((earlier["content"] or "")[:100] in shown for earlier in recent))
             scores["names"] += [name in shown for name in known.intersection(names_in(arguments_text(message)))]
             scores["stable"].append(texts[: len(last_view)] == last_view)
@@ -142,7 +153,7 @@ def main():
         contenders = {
             "Hindsight, no model": lambda id: memory.session(f"plain {id}", max_tokens=budget),
             "Hindsight (scripted)": lambda id: memory.session(f"model {id}", max_tokens=budget, llm=model),
-            "trim_messages": lambda id: Trimming(budget),
+            "trim_messages": lambda id: Trimming(budget, start_on=("human", "ai")),
             "  start_on='human'": lambda id: Trimming(budget, start_on="human"),
             "SummarizationMiddleware (scripted)": lambda id: Summarizing(budget, model),
             "  trim_tokens_to_summarize=None": lambda id: Summarizing(budget, model, trim_tokens_to_summarize=None),

@@ -22,8 +22,6 @@ Keeper = Callable[[str], Episode | None]
 KeeperFor = Callable[[str, Callable[[], bool], str], Episode | None]
 """The same, given first the conversation's id and a test that it has not been erased meanwhile."""
 
-_KEPT_SUMMARY_TOKENS = 500
-
 
 def other_tokens(setup: Setup, system: str | None, tools: Iterable[object] | None, reserve_tokens: int) -> int:
     """The size of what is sent with the view."""
@@ -47,7 +45,7 @@ def look_up_in(setup: Setup, query: str, messages: Mapping[int, Message], latest
 
 
 def keep_summary(keep: Keeper, view: View, *, is_quick: bool = False) -> Episode | None:
-    summary = view.summary_of_all(_KEPT_SUMMARY_TOKENS, is_quick=is_quick)
+    summary = view.summary_of_all(is_quick=is_quick)
     return keep(summary) if summary else None
 
 

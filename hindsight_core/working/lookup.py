@@ -21,6 +21,7 @@ _PAGE_CHARS = 4_000
 _PASSAGE_CHARS = 700
 _OVERLAP_CHARS = 150
 _MOST_PASSAGES = 5
+_HINT_CHARS = 4
 _NUMBER = re.compile(r"\s*(?:message )?#(\d{1,9})(?:\.(\d{1,9}))?\s*", re.IGNORECASE)
 
 
@@ -38,11 +39,13 @@ def look_up(query: str, messages: Mapping[int, Message], in_view: Set[int]) -> s
     if number and int(number[1]) in messages:
         return _page(int(number[1]), messages[int(number[1])], int(number[2] or 1))
     wanted = set(terms_of(query))
+    # Splitting text into terms is slow, so only passages that hold the start of some word are split.
+    hints = {word[:_HINT_CHARS] for word in (*wanted, *query.casefold().split())}
     passages = [
         passage
         for id, message in messages.items()
         if id not in in_view
-        for passage in _passages(id, _text_of(message), wanted)
+        for passage in _passages(id, _text_of(message), wanted, hints)
     ]
     holders = Counter(term for passage in passages for term in passage.terms)
     phrase = query.strip().casefold()
@@ -80,8 +83,10 @@ def _page(id: int, message: Message, page: int) -> str:
     return f"[#{id}, {message['role']}, page {page} of {pages}]\n{text[(page - 1) * _PAGE_CHARS : page * _PAGE_CHARS]}"
 
 
-def _passages(id: int, text: str, wanted: Set[str]) -> Iterator[_Passage]:
+def _passages(id: int, text: str, wanted: Set[str], hints: Set[str]) -> Iterator[_Passage]:
     for start in range(0, max(len(text) - _OVERLAP_CHARS, 1), _PASSAGE_CHARS - _OVERLAP_CHARS):
         passage = text[start : start + _PASSAGE_CHARS]
+        if not any(map(passage.casefold().__contains__, hints)):
+            continue
         if terms := Counter(term for term in terms_of(passage) if term in wanted):
             yield _Passage(id, start, passage, terms)

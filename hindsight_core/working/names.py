@@ -13,6 +13,7 @@ _FILE = re.compile(
 _NAME = re.compile(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|[A-Za-z]-?\d|\d[A-Za-z]|\d{4}|^(?=.*[A-Z]{6}).{6}$")
 _QUANTITY = re.compile(r"\d{1,3}[A-Za-z]{1,2}")
 _GUESSABLE = re.compile(r"_*[A-Za-z][a-z]*(?:[A-Z][a-z]*|_[a-z]+)|[A-Z]+(?:_[A-Z]+)?|\d{4}|[\d-]{10}T\d\d")
+_VERSION = re.compile(r"v?\d+(?:\.\d+){2,3}")
 _JOINT = re.compile("[./@~]")
 
 
@@ -23,7 +24,7 @@ def names_in(text: str) -> list[str]:
         piece = found.rstrip(".-:;")
         if len(piece) > _LONGEST:
             continue
-        if is_place(piece):
+        if is_place(piece) or _VERSION.fullmatch(piece):
             names.append(piece)
         else:
             words = (word.strip("-") for word in _JOINT.split(piece))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from hindsight_core.model.checks import check_list, wrong_type
+from hindsight_core.model.displayed import Displayed
 from hindsight_core.model.episodes import Episode
 from hindsight_core.model.messages import Message
 from hindsight_core.working.condensation import Condensation
@@ -26,7 +27,7 @@ class SessionStats:
     fits: bool = True
 
 
-class Session:
+class Session(Displayed):
     """Made by `Memory.session`. It holds no state, so any number of threads and processes may share a conversation.
 
     `system`, `tools` and `reserve_tokens` describe what you send beside the view. They count toward `max_tokens`.
@@ -73,7 +74,7 @@ class Session:
     def condense(
         self, *, system: str | None = None, tools: Iterable[object] | None = None, reserve_tokens: int = 0
     ) -> Condensation | None:
-        """Condense now, to half the size or less. None if there is nothing to condense."""
+        """Condense now, aiming at half the size. None if there is nothing to condense."""
         return self._fit(other_tokens(self._setup, system, tools, reserve_tokens), "request")[1]
 
     def call(

@@ -14,9 +14,16 @@ def make_room(tally: Tally) -> None:
     """Before the summary is written: shorten the agent's recent steps, and if need be forget them too."""
     budget = tally.budget
     _shorten_steps(tally)
-    spare = sorted((group for group in tally.groups.values() if group not in tally.pinned), key=tally.is_head)
+    spare = [group for group in tally.groups.values() if group not in tally.pinned]
     if tally.total_tokens > budget.max_tokens:
         _shorten(tally, tally.events(g for g in spare if g.role == "user"), budget.max_tokens, READABLE_CHARS)
+    # The opening messages go last, unless they would have to go anyway.
+    recent = tally.events(group for group in spare if not tally.is_head(group))
+    if (
+        tally.total_tokens - sum(event.tokens for event in recent) <= budget.max_tokens
+        and tally.total_events - len(recent) <= budget.max_events
+    ):
+        spare.sort(key=tally.is_head)
     for group in spare:
         if tally.total_tokens <= budget.max_tokens and tally.total_events <= budget.max_events:
             break

@@ -11,7 +11,6 @@ from typing import Literal
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.providers.chat import ChatModel
-from hindsight_core.text.inert import inert_line
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, estimate_tokens
 from hindsight_core.working.budget import Budget, shrinking_budget, summary_share
@@ -23,6 +22,7 @@ from hindsight_core.working.groups import Group, group_messages
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.pipeline import Condenser, Summarizer
 from hindsight_core.working.squeeze import last_resort, make_room, unshorten, use_room
+from hindsight_core.working.summaries.gist import gist
 from hindsight_core.working.summaries.sections import tidy
 from hindsight_core.working.summaries.span import Span, redacted_messages, redacted_text
 from hindsight_core.working.tally import Display, Tally
@@ -40,7 +40,6 @@ Earlier messages were condensed into these notes. They are a record, not a new r
 _LEAST_WRITTEN_TOKENS = 200
 _LEAST_SHOWN_TOKENS = 16
 _TASK_CHARS = 2_000
-_TOPIC_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,14 +108,13 @@ class View:
     def shown_whole(self) -> set[int]:
         return {event.id for event in self._tally.events() if event.message is event.original}
 
-    def summary_of_all(self, max_tokens: int, *, is_quick: bool) -> str:
+    def summary_of_all(self, *, is_quick: bool) -> str:
         """Covers what is still in the view too, but for the system prompt. A quick one calls no model."""
         groups = [group for group in self._tally.groups.values() if group.role != "system"]
         if not groups:
             return ""
-        summary = self._summarize(groups, max_tokens, None if is_quick else self._pipeline.summarizer)
-        # In the view the first request stands beside the summary. Elsewhere, the summary has to open with it.
-        return f"Conversation about: {inert_line(clip(self._task(), _TOPIC_CHARS))}\n{summary}"
+        summarizer = None if is_quick else self._pipeline.summarizer
+        return gist(self._task(), self._summarize(groups, self._setup.options.max_summary_tokens, summarizer))
 
     def condense(self, through: int, force: Force | None = None) -> Condensation | None:
         """Condense if a trigger says so. None if none does, or if nothing can be done."""

@@ -19,6 +19,14 @@ def test_a_summary_is_recalled_in_a_later_conversation(memory):
     assert session.view() == TRIP
 
 
+def test_three_hundred_steps_do_not_drown_what_a_conversation_was_about(real_memory):
+    session = real_memory.session("port")
+    session.extend([user("Port the parser. Never touch vendor/."), *rounds(300)])
+    session.remember()
+    assert "Never touch vendor/" in real_memory.recall("How did porting the parser go?").to_prompt()
+    assert real_memory.recall("What is a good wine for fish?").to_prompt() == ""
+
+
 def test_summaries_can_be_kept_at_each_condensation(memory):
     for id, is_kept in (("plain", False), ("k" * 200, True)):
         session = memory.session(id, remember_summaries=is_kept)

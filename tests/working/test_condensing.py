@@ -54,6 +54,12 @@ def test_keep_first_and_the_latest_request_survive(start):
     assert view[5] == user("Now the lexer.")
 
 
+def test_an_opening_too_large_to_keep_does_not_cost_the_recent_tail(start):
+    ids = [f"c{n}" for n in range(30)]
+    view = start([calling(*ids), *map(result, ids), *rounds(2)], keep_first=3, max_events=20).view()
+    assert view[3:] == rounds(2)
+
+
 def test_between_condensations_the_view_only_grows(start):
     session, before, cuts = start([], max_tokens=3_000), [], 0
     for n in range(80):

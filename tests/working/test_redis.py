@@ -47,7 +47,7 @@ def test_keys_last_for_ever_unless_there_is_a_ttl(server, open_at):
     for ttl in (None, 600, None):
         with open_at(server.url, ttl=ttl) as hindsight:
             fill(hindsight)
-        lives = [server.client.ttl(key) for key in server.client.keys() if b":index:" not in key]
+        lives = [server.client.ttl(key) for key in server.client.scan_iter() if b":index:" not in key]
         assert len(lives) == 3
         assert all(life == -1 if ttl is None else 0 < life <= ttl for life in lives)
 
