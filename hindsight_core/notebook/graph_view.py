@@ -46,11 +46,13 @@ def graph_html(around: Neighbourhood) -> Html:
         return panel(title, faint("There are none."))
     nodes, others = _tree(around)
     height = _ROW * _place(nodes)
-    lefts = [1.0]
+    lefts, labels = [1.0], [0.0]
     for depth in range(1, max(node.depth for node in nodes) + 1):
-        label = max(text_width(_label(node)) for node in nodes if node.depth == depth)
-        lefts.append(lefts[-1] + max(node.width for node in nodes if node.depth == depth - 1) + _BEND + label + 24)
-    shapes = [shape for node in nodes for shape in (*_edge(node, lefts), *_box(node, lefts[node.depth]))]
+        labels.append(max(text_width(_label(node)) for node in nodes if node.depth == depth) + 24)
+        lefts.append(lefts[-1] + max(node.width for node in nodes if node.depth == depth - 1) + _BEND + labels[-1])
+    shapes = [
+        shape for node in nodes for shape in (*_edge(node, lefts, labels[node.depth]), *_box(node, lefts[node.depth]))
+    ]
     width = max(lefts[node.depth] + node.width for node in nodes) + 1
     parts = [tag("div", picture(width, height, "; ".join(fact.text for fact in around.facts), *shapes))]
     if others:
@@ -99,13 +101,14 @@ def _label(node: _Node) -> str:
     return clip(node.fact.relation, _NAME_CHARS) if node.fact else ""
 
 
-def _edge(node: _Node, lefts: list[float]) -> list[Html]:
+def _edge(node: _Node, lefts: list[float], label_width: float) -> list[Html]:
     if node.parent is None:
         return []
     start, end, y = lefts[node.parent.depth] + node.parent.width, lefts[node.depth], node.y
-    straight = end - text_width(_label(node)) - 24
+    straight = end - label_width
     turn = straight - _BEND
-    path = f"M{start},{node.parent.y} H{turn} C{turn + _BEND / 2},{node.parent.y} {turn + _BEND / 2},{y} {straight},{y} H{end}"
+    middle = turn + _BEND / 2
+    path = f"M{start},{node.parent.y} H{turn} C{middle},{node.parent.y} {middle},{y} {straight},{y} H{end}"
     tip, tail = (end, end - 8) if node.points_outward else (straight, straight + 8)
     return [
         tag("path", d=path, fill="none", stroke=INK),

@@ -44,7 +44,7 @@ def session_html(session: Session) -> Html:
     )
     parts = [faint(facts), heading("Tokens in the view"), _chart(sizes, condensations, stats.view_tokens)]
     if condensations and (summary := condensations[-1].summary):
-        style = "white-space:pre-wrap;overflow-wrap:anywhere;max-height:220px;overflow:auto"
+        style = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:19px;max-height:228px;overflow:auto"
         parts += heading("Summary of what left the view"), tag("div", summary, style=style)
     parts += heading("Latest messages"), rows([72, None], map(_message_row, messages[-_LATEST_SHOWN:]))
     return panel(title, *parts)
