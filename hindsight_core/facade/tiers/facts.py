@@ -1,5 +1,6 @@
 """Wires the graph of facts."""
 
+import time
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30
+_TURN_SECONDS = 4
 
 
 class FactTier:
@@ -100,8 +102,9 @@ class FactTier:
 
     def _extract(self) -> None:
         self._await_commits()
-        # One episode at a time, so that other background work gets its turn.
-        if self.extraction.work(only_due=True, may_go_on=lambda: False):
+        # In turns, so that other background work is not held up, and closing waits for one turn at most.
+        turn_ends = time.monotonic() + _TURN_SECONDS
+        if self.extraction.work(only_due=True, may_go_on=lambda: time.monotonic() < turn_ends):
             self._core.background.ask(self._extract)
 
     def _await_commits(self) -> None:

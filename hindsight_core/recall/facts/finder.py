@@ -10,8 +10,8 @@ from hindsight_core.model.graph import Expander, Layer, micros
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.facts.mentions import Mentions
 from hindsight_core.recall.facts.nearest import NearestFacts
-from hindsight_core.recall.facts.paths import choose, walk
-from hindsight_core.recall.facts.region import Link, Region
+from hindsight_core.recall.facts.paths import Choice, choose, walk
+from hindsight_core.recall.facts.region import Region
 from hindsight_core.recall.facts.starts import CLOSE_FOR_SELF, starts_of
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.facts.graph import FactGraph
@@ -19,7 +19,7 @@ from hindsight_core.semantic.facts.listing import fact_of
 from hindsight_core.semantic.facts.names import key_of
 from hindsight_core.stores.tables.fact_search import FactSearch
 
-_MOST_TERMS = 48
+_MOST_TERMS = 100
 _RARE = 12
 _POOL = 16
 _MOST_NAMES = 32
@@ -55,7 +55,7 @@ class FactFinder:
         if mentions.asks_about_user:
             named |= dict.fromkeys(user, user_key)
         region.open([*named, *user], are_named=True)
-        paths = walk(region, starts_of(region, named, speaks_of_self), self._max_hops)
+        paths = walk(region, starts_of(region, named, speaks_of_self), self._max_hops, top_k)
         return FoundFacts(self._facts(choose(paths, top_k)), region.has_unembedded)
 
     def _by_terms(self, layer: Layer, terms: Sequence[str]) -> list[int]:
@@ -77,14 +77,14 @@ class FactFinder:
     def _meanings(self, scope: Scope, layers: Sequence[Layer], keys: Sequence[str]) -> dict[str, list[str]]:
         """The entities that each known key stands for. An alias in one layer may be an entity in another."""
         found = {(key, key) for layer in layers for key in self._search.entities(layer.scope, keys)}
-        for its_scope in scope.layers():
+        for its_scope in self._graph.alias_table.having_any(scope.layers()):
             found |= {(key, entity.key) for key, entity in self._graph.alias_table.resolve(its_scope, keys).items()}
         meanings: dict[str, list[str]] = {}
         for key, entity in sorted(found):
             meanings.setdefault(key, []).append(entity)
         return meanings
 
-    def _facts(self, chosen: Sequence[tuple[Link, float, Link | None]]) -> list[Fact]:
+    def _facts(self, chosen: Sequence[Choice]) -> list[Fact]:
         edges = [link.edge for link, _, _ in chosen]
         stored = {
             (scope, item.edge.number): item
@@ -92,7 +92,7 @@ class FactFinder:
             for item in self._graph.table.numbered(scope, [edge.number for edge in edges if edge.scope == scope])
         }
         return [
-            fact_of(item, link.period, score, before.edge.id if before else None)
-            for link, score, before in chosen
+            fact_of(item, link.period, weight / (1 + weight), before.edge.id if before else None)
+            for link, weight, before in chosen
             if (item := stored.get(link.edge[:2]))
         ]

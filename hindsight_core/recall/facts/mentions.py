@@ -4,15 +4,18 @@ import re
 from collections.abc import Container, Iterator
 from itertools import islice
 
-from hindsight_core.semantic.facts.names import FIRST_PERSON, words_of
+from hindsight_core.semantic.facts.names import FIRST_PERSON, key_of, words_of
 from hindsight_core.text.english import STOP_WORDS
 
 _LONGEST_NAME = 16
 _MOST_KEYS = 1_500
+_MOST_RUNS = 100
 _SELF = FIRST_PERSON | {"user"}
 # "Show me the report" is not about the one who asks.
 _REQUESTS = ("give", "help", "let", "show", "tell")
+_JOINERS = ("of", "and")
 _CAPITALS = re.compile(r"\b[A-Z]{2,}\b|(?<=[\w,] )[A-Z][a-z]+\b|^[A-Z][a-z]+(?='s\b)")
+_CAPITALISED_RUN = re.compile(r"\b[A-Z]\w*(?: (?:of |the |and )*[A-Z]\w*){1,15}")
 _ABOUT_USER = re.compile(r"\b(?:about (?:me|myself|the user)|who am i|who i am)\b|关于我(?!的)|我是谁", re.IGNORECASE)
 
 Span = tuple[int, int]
@@ -27,10 +30,14 @@ class Mentions:
         self._spans: dict[str, list[Span]] = {}
         for key, span in islice(self._candidates(), _MOST_KEYS):
             self._spans.setdefault(key, []).append(span)
+        for phrase in islice(dict.fromkeys(_CAPITALISED_RUN.findall(text)), _MOST_RUNS):
+            # Its first word may only be opening a sentence.
+            self.notice(key_of(phrase))
+            self.notice(key_of(phrase.partition(" ")[2]))
 
     @property
     def keys(self) -> list[str]:
-        """Those worth looking up. A long query has room for its short ones only."""
+        """Those worth looking up. A long query has room only for short or capitalised ones."""
         return list(self._spans)
 
     def notice(self, key: str) -> bool:
@@ -62,6 +69,8 @@ class Mentions:
         for length in range(1, _LONGEST_NAME + 1):
             for start in range(len(self._words) - length + 1):
                 run = self._words[start : start + length]
+                if run[0] in _JOINERS or run[-1] in _JOINERS or run[-1] == "the":
+                    continue
                 key = " ".join(run)
                 if not self._fillers.issuperset(run) and not (key.isdigit() and len(key) < 3):
                     for form in _number_forms(key) if length <= 3 and run[-1] not in self._fillers else [key]:

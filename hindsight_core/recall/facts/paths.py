@@ -12,7 +12,7 @@ from hindsight_core.model.graph import Reach, Side
 from hindsight_core.recall.facts.region import FAN, Link, Region
 
 _BEAM = 8
-_HOP = 0.95
+_HOP = 0.98
 _HOP_ONCE_ANSWERED = 0.3
 _SIDES: dict[Side, float] = {"subject": 1, "object": 0.1, "topic": 0.8}
 _FIRST_STEP_BACK = 0.3
@@ -21,7 +21,8 @@ _MEANING = 1.2
 _RELATION = 1.8
 _NEW_TERM = 0.5
 _MOST_NEW_TERMS = 3
-_SHARING = 0.2
+_MOST_GAIN = (1 + _NEW_TERM * _MOST_NEW_TERMS) ** 0.5
+_SHARING = 0.25
 _FAINTEST = 0.003
 
 
@@ -34,41 +35,54 @@ class Path(NamedTuple):
     """The query's terms that it accounts for."""
 
 
-def walk(region: Region, starts: Sequence[Path], max_hops: int) -> list[Path]:
-    """Every path from these, best first."""
-    paths = list(starts)
+class Choice(NamedTuple):
+    link: Link
+    weight: float
+    follows: Link | None
+
+
+def walk(region: Region, starts: Sequence[Path], max_hops: int, top_k: int) -> list[Path]:
+    """The paths from these that have a chance of the top places, best first."""
+    paths = _ranked(starts)
     for hop in range(max_hops):
+        best = choose([path for path in paths if path.links], top_k)
+        hopeless = best[-1].weight / _MOST_GAIN if hop and len(best) == top_k else 0
         ends: dict[str, Path] = {}
-        for path in sorted(paths, key=lambda path: -path.weight):
-            if len(path.links) == hop and path.nodes[-1] not in path.nodes[:-1]:
+        for path in paths:
+            if len(path.links) == hop and path.weight >= hopeless and path.nodes[-1] not in path.nodes[:-1]:
                 ends.setdefault(path.nodes[-1], path)
-        beam = list(ends.values())[: _BEAM * (1 if hop else 2)]
-        region.open((path.nodes[-1] for path in beam), are_named=not hop)
-        paths += [longer for path in beam for longer in _steps(region, path)]
-    return sorted((path for path in paths if path.links), key=lambda path: -path.weight)
+        beam = list(ends.values())[: max(_BEAM, top_k // 2) if hop else None]
+        region.open([path.nodes[-1] for path in beam], are_named=not hop)
+        paths = _ranked([*paths, *(longer for path in beam for longer in _steps(region, path))])
+    return [path for path in paths if path.links]
 
 
-def choose(paths: Sequence[Path], top_k: int) -> list[tuple[Link, float, Link | None]]:
-    """The facts of the best paths that fit whole, each with its score and the fact before it."""
-    chosen: dict[Link, tuple[Link, float, Link | None]] = {}
+def choose(paths: Sequence[Path], top_k: int) -> list[Choice]:
+    """The facts of the best paths that fit whole."""
+    chosen: dict[Link, Choice] = {}
     for path in paths:
         if path.weight < _FAINTEST * paths[0].weight or len(chosen) == top_k:
             break
-        new = {
-            link: before for link, before in zip(path.links, (None, *path.links), strict=False) if link not in chosen
-        }
+        pairs = zip(path.links, (None, *path.links), strict=False)
+        new = {link: Choice(link, path.weight, before) for link, before in pairs if link not in chosen}
         if len(chosen) + len(new) <= top_k:
-            chosen |= {link: (link, path.weight / (1 + path.weight), before) for link, before in new.items()}
+            chosen |= new
     return list(chosen.values())
 
 
-def appeal(link: Link, terms: frozenset[str]) -> float:
+def appeal(link: Link, terms: frozenset[str], side: Side = "subject") -> float:
     """How much a fact draws a walker who has accounted for these terms already."""
-    return math.exp(_MEANING * (link.closeness or 0) + _RELATION * (link.relation_closeness or 0)) * _news(link, terms)
+    # The user's facts are embedded without their name, so there the whole is the better guide.
+    relation = link.closeness if link.is_users and side == "subject" else link.relation_closeness
+    return math.exp(_MEANING * (link.closeness or 0) + _RELATION * (relation or 0)) * _news(link, terms)
 
 
 def trust(link: Link) -> float:
     return max(link.edge.confidence, 0.01)
+
+
+def _ranked(paths: Sequence[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: -path.weight)
 
 
 def _news(link: Link, terms: frozenset[str]) -> float:
@@ -90,7 +104,7 @@ def _steps(region: Region, path: Path) -> Iterator[Path]:
                 end = link.edge.subject_key if side == "object" else link.edge.object_key
                 # Two entities that point at each other mostly say one thing twice.
                 is_echo = side == "object" and (end in ahead or end in path.nodes)
-                forks.append((link, end, appeal(link, path.terms), prior * (_ECHO if is_echo else 1)))
+                forks.append((link, end, appeal(link, path.terms, side), prior * (_ECHO if is_echo else 1)))
     # At the first step, a query may well be about what points at its entity.
     best = max((draw * (1 if path.links else prior) for _, _, draw, prior in forks), default=1)
     crowd = max(sum(draw * prior for _, _, draw, prior in forks) / best, 1)

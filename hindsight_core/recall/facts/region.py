@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from hindsight_core.model.graph import Edge, Expander, Layer, Period, Reach
+from hindsight_core.model.graph import Edge, Expander, Layer, Period, Reach, Side
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.facts.names import fold
@@ -22,7 +22,8 @@ FAN = 24
 _HUB_TERMS = 8
 _FACTS_PER_HUB_TERM = 6
 _FRAMING = re.compile(
-    r"\b(?:(?:want|need|wish)(?:s|ed)?(?= to\b)|(?<=d )like(?= to\b)|(?:try|go)ing(?= to\b)|(?:help|tell|show)(?= me\b))",
+    r"\b(?:(?:want|need|wish)(?:s|ed)?(?= to\b)|(?<=d )like(?= to\b)|(?:try|go)ing(?= to\b)"
+    r"|(?:help|tell|show)(?= me\b))",
     re.IGNORECASE,
 )
 
@@ -39,6 +40,7 @@ class Link:
     """The same for its relation alone, which no name sways."""
     terms: frozenset[str]
     """The query's terms that it has."""
+    is_users: bool
 
 
 class Region:
@@ -85,15 +87,14 @@ class Region:
             if period := edge.period_at(self._time):
                 terms = self._wanted.intersection(terms_of(f"{edge.subject} {edge.relation} {edge.object}"))
                 whole, relation = closeness.get(edge.number, (None, None))
-                if edge.subject_key in self.user:
-                    relation = whole  # It was embedded without the name.
-                self._add(Link(edge, period, whole, relation, terms))
+                self._add(Link(edge, period, whole, relation, terms, edge.subject_key in self.user))
 
     def open(self, keys: Iterable[str], *, are_named: bool = False) -> None:
         """Read the facts of these entities. What merely points at a hub is read only if the query names the hub."""
         keys = [key for key in dict.fromkeys(keys) if key not in self._opened]
         self._opened.update(keys)
-        reaches = [Reach(side, key) for key in keys for side in ("subject", "object", "topic")]
+        sides: tuple[Side, ...] = ("subject", "object", "topic")
+        reaches = [Reach(side, key) for key in keys for side in sides]
         for layer in self.layers if keys else ():
             numbers, narrowed = [], []
             for reach, found in zip(reaches, self._expander.expand(layer, reaches, self._time, FAN), strict=True):

@@ -104,7 +104,7 @@ class Neo4jFacts:
     def cursors(self, tokens: Sequence[str]) -> dict[str, int]:
         """The revision that Neo4j has of each scope."""
         known = self.connection.read(_CURSORS, _READ_SECONDS, tokens=list(tokens))
-        return dict.fromkeys(tokens, 0) | {token: revision for token, revision in known}
+        return dict.fromkeys(tokens, 0) | {row[0]: row[1] for row in known}
 
     def apply(self, layer: Layer, cursor: int, revision: int, changes: Sequence[Edge | int]) -> int:
         """Moves a scope on from `cursor`, unless another worker has. A number stands for a deleted fact."""

@@ -1,6 +1,7 @@
 """Other names for entities."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from hindsight_core.model.scope import Scope
@@ -16,6 +17,11 @@ class Entity(NamedTuple):
 class AliasTable:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def having_any(self, scopes: Sequence[Scope]) -> list[Scope]:
+        has = f"(SELECT 1 FROM fact_aliases WHERE {IN_SCOPE} LIMIT 1)"
+        [found] = self._database.query(f"SELECT {', '.join([has] * len(scopes))}", [id for s in scopes for id in s])
+        return list(compress(scopes, found))
 
     def resolve(self, scope: Scope, keys: Sequence[str]) -> dict[str, Entity]:
         """The entity of each of the keys that is an alias."""

@@ -9,6 +9,9 @@ from hindsight_core.stores.database import Database, in_lists
 from hindsight_core.stores.tables.facts import EDGE_COLUMNS, IN_SCOPE, read_edge
 from hindsight_core.text.terms import hash_term
 
+# SQLite takes at most 500.
+_SEARCHES_AT_ONCE = 100
+
 
 class FactSearch:
     """Implements `Expander`."""
@@ -76,13 +79,14 @@ class FactSearch:
     def _each(self, searches: Sequence[tuple[str, list[Any]]]) -> list[list[int]]:
         """Runs the searches as one statement, so that each has a limit of its own."""
         found: list[list[int]] = [[] for _ in searches]
-        if searches:
+        for start in range(0, len(searches), _SEARCHES_AT_ONCE):
+            batch = searches[start : start + _SEARCHES_AT_ONCE]
             for index, number in self._database.query(
                 " UNION ALL ".join(
                     f"SELECT {index}, number FROM (SELECT number FROM {sql}) AS found"
-                    for index, (sql, _) in enumerate(searches)
+                    for index, (sql, _) in enumerate(batch)
                 ),
-                [value for _, values in searches for value in values],
+                [value for _, values in batch for value in values],
             ):
-                found[index].append(number)
+                found[start + index].append(number)
         return [sorted(numbers, reverse=True) for numbers in found]
