@@ -40,6 +40,18 @@ def test_a_tool_called_first_and_a_wait_are_fixes(memory):
     }
 
 
+def test_a_silent_tool_is_a_fix_only_if_nothing_else_is(memory):
+    memory.record_run(run("Pay", ("pay", {}, "Error: no sum"), ("muse", {}, ""), ("add", {}, "5"), ("pay", {}, "ok")))
+    memory.record_run(run("Pay", ("pay", {}, "Error: shut"), ("unlock", {}, ""), ("pay", {}, "ok")))
+    assert {lesson.fix for lesson in memory.lessons()} == {"after calling add", "after calling unlock"}
+
+
+def test_a_few_failures_on_one_occasion_are_counted(memory):
+    for _ in range(3):
+        fail(memory)
+    assert memory.lessons()[0].text.endswith("(seen once, in 3 calls)")
+
+
 def test_a_fix_leaves_out_what_only_happened_to_change(memory):
     for number, change in enumerate([{"delay": 1}, {"delay": 2}, {"delay": 3, "note": "sorry"}]):
         recover(memory, day(number), change=change)

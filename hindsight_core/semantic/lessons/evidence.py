@@ -75,9 +75,12 @@ def _of_calls(task: Episode) -> Iterator[tuple[str, object, int, Any]]:
         step, parts = failures[-1]
         detail = {"lesson": lesson, "tool": step.name, "parts": parts, "type": task.task_type, "terms": terms}
         yield ERROR, lesson, len(failures), detail
+    # A tool that only ever answers with nothing, such as a scratchpad, gets no credit beside another remedy.
+    answering = {step.name for step in task.steps if step.result != ""}
     for lesson, fix in dict(last_before_retry.values()).items():
         changes = [astuple(change) for change in fix.changes[:_MOST_CHANGES]]
-        first = list(fix.called_first[:_MOST_CHANGES])
+        first = [tool for tool in fix.called_first if tool in answering]
+        first = (first if first or changes else list(fix.called_first))[:_MOST_CHANGES]
         yield FIX, lesson, 1, {"lesson": lesson, "changes": changes, "first": first, "waited": fix.waited_seconds}
 
 

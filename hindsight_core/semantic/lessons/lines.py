@@ -20,6 +20,8 @@ def lesson_of(row: LessonRow, later_successes: int, tally: Tally, score: float =
     seen = seen_words(occasions, row.failures)
     if is_burst(occasions, row.failures) and not fix:
         seen += outlook_words(later_successes)
+    elif occasions == 1 and 1 < row.failures < BURST:
+        seen += f", in {row.failures} calls"
     return Lesson(
         id=row.id,
         text=f'{row.tool}: "{error}" ({seen})' + (f"; worked {fix}" if fix else ""),
