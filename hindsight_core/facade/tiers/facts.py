@@ -80,8 +80,8 @@ class FactTier:
         core.background.ask(self._sync)
 
     def _on_change(self, scope: Scope) -> None:
+        self._uncommitted.add(scope)
         if self._mirror and not self._mirror.is_down:
-            self._uncommitted.add(scope)
             self._core.background.ask(self._sync)
 
     def _sync(self) -> None:

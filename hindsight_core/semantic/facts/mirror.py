@@ -108,7 +108,9 @@ class Mirror:
             while layers := self._scopes.page(after, _BATCH, only_behind=not check_all):
                 self._replay(layers)
                 after = layers[-1].token
-            self.is_down = False
+            if self.is_down:
+                self.is_down = False
+                self._ask_for_sync()  # Writes in the meantime did not ask.
         except StoreError as error:
             self._note_failure(error)
 
