@@ -4,16 +4,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
+from random import Random
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Json, read_json, read_time
 from hindsight_core.stores.store import open_store
 from hindsight_core.stores.tables.properties import PropertyTable
+from tests.support.runs import run
 
 ALICE = Scope("alice", "support")
 NOW = datetime(2026, 3, 1, 2, tzinfo=UTC)
@@ -142,3 +145,16 @@ def test_a_closed_database_says_so(database):
     database.close()
     with pytest.raises(StoreError, match="is closed"):
         ids(database)
+
+
+def test_the_longest_names_fit_in_every_key(hindsight):
+    random = Random(0)
+    user, agent, id, session, subject, relation, other = (
+        "".join(chr(random.randrange(0x20000, 0x2A000)) for _ in range(MAX_NAME_CHARS)) for _ in range(7)
+    )
+    memory = hindsight.scope(user, agent)
+    memory.remember("A turn", id=id, session_id=session)
+    memory.record_run(run("Ship it", (other, {}, "Error: no courier")), id=other, task_type=id)
+    memory.session(session).append({"role": "user", "content": "Hello"})
+    fact = memory.add_fact(subject, relation, other, id=subject, sources=[id])
+    assert (memory.get(id).session_id, memory.facts(about=subject)[0].id) == (session, fact.id)

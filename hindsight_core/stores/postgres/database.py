@@ -1,7 +1,6 @@
 """A schema in a Postgres database, shared safely by threads, processes and machines."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
@@ -40,7 +39,8 @@ class PostgresDatabase:
         self._rows_written = 0
         self._store_key = hash_label(address.schema)
         self._any_writer = f"pg_advisory_xact_lock_shared({self._store_key})"
-        self._start_pool()
+        # By process. A child leaves its parent's open, since closing them would end the parent's sessions.
+        self._pools: dict[int, Pool] = {}
         connection = self._pool.take_first()
         try:
             prepare(connection, address)
@@ -97,22 +97,18 @@ class PostgresDatabase:
 
     def close(self) -> None:
         self._closed = True
-        if self._pid == os.getpid():
-            self._pool.close()
+        self._pool.close()
 
-    def _start_pool(self) -> None:
-        self._pool = Pool(self._address)
-        self._current = threading.local()
-        self._pid = os.getpid()
+    @property
+    def _pool(self) -> Pool:
+        pid = os.getpid()
+        return self._pools.get(pid) or self._pools.setdefault(pid, Pool(self._address))
 
     def _joined(self) -> Connection | None:
         """The connection of the thread's transaction."""
         if self._closed:
             raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
-        if self._pid != os.getpid():
-            self._inherited = self._pool  # Closing a parent's connections would end its sessions.
-            self._start_pool()
-        return getattr(self._current, "connection", None)
+        return getattr(self._pool.current, "connection", None)
 
     def _writing(self) -> AbstractContextManager[Connection]:
         return self._holding([self._any_writer])
@@ -120,21 +116,22 @@ class PostgresDatabase:
     @contextmanager
     def _holding(self, locks: list[str]) -> Iterator[Connection]:
         """The thread's transaction, begun if need be, once it holds the locks."""
+        current = self._pool.current
         try:
             if connection := self._joined():
-                if missing := [lock for lock in locks if lock not in self._current.locks]:
+                if missing := [lock for lock in locks if lock not in current.locks]:
                     connection.execute(f"SELECT {', '.join(missing)}", prepare=False)
-                    self._current.locks.update(missing)
+                    current.locks.update(missing)
                 yield connection
                 return
             connection = self._pool.take_with(f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
-            self._current.connection, self._current.locks = connection, {self._any_writer, *locks}
+            current.connection, current.locks = connection, {self._any_writer, *locks}
             try:
                 yield connection
                 self._commit(connection)
                 self._refresh_statistics(connection)
             finally:
-                self._current.connection = None
+                current.connection = None
                 try:
                     with suppress(psycopg.Error):  # The first error is the one to report.
                         connection.rollback()

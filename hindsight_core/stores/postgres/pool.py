@@ -35,6 +35,8 @@ class Pool:
     """For one process. What is taken must be given back."""
 
     def __init__(self, address: Address) -> None:
+        self.current = threading.local()
+        """For each thread to note the transaction that it is in."""
         self._address = address
         self._idle: list[Connection] = []
         self._places = threading.BoundedSemaphore(_CONNECTIONS)
