@@ -4,7 +4,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast
 from weakref import WeakValueDictionary
 
 from langchain.agents.middleware import (
@@ -18,7 +18,7 @@ from langchain.agents.middleware import (
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.documents import Document
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.runtime import Runtime
@@ -241,12 +241,13 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
     ) -> ModelRequest[Any]:
         offered = [name for tool in request.tools if (name := _name_of(tool)) and name not in OWN_TOOL_NAMES]
         blocks = turn.before_model(request.state, offered)
-        earlier = turn.view.condensations if turn.view else request.state.get("hindsight_condensations", [])
+        state = cast(State, request.state)
+        earlier = turn.view.condensations if turn.view else state.get("hindsight_condensations", [])
         turn.view = self._guard.attempt(
             "condense the request", self._condenser.fit, turn.memory, request, earlier, blocks, turn.session_id, force
         ) or View(list(request.messages), list(earlier))
         return request.override(
-            messages=with_blocks(turn.view.messages, request.messages, blocks),
+            messages=cast("list[AnyMessage]", with_blocks(turn.view.messages, request.messages, blocks)),
             tools=[tool for tool in request.tools if turn.view.hides_something or _name_of(tool) != LOOK_UP.name],
         )
 

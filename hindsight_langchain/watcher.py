@@ -4,6 +4,7 @@ Only a callback on the graph's own run is told, and middleware cannot add one. S
 process, through LangChain's configure hook. They ignore every event unless a turn is being watched.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -92,7 +93,7 @@ class _ModelHandler(_DeafHandler):
         self._turn.model_error = error
 
 
-class _ChainEndHandler(_DeafHandler):
+class _ChainEndHandler(_DeafHandler, ABC):
     def on_chain_end(self, outputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any) -> None:
         self._on_end(run_id, parent_run_id, None)
 
@@ -101,8 +102,8 @@ class _ChainEndHandler(_DeafHandler):
     ) -> None:
         self._on_end(run_id, parent_run_id, error)
 
-    def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _on_end(self, run_id: UUID, parent_id: UUID | None, error: BaseException | None) -> None: ...
 
 
 class _Tracker(_ChainEndHandler):

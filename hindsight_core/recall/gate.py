@@ -68,7 +68,7 @@ def _is_task(evidence: Evidence) -> Mask:
 def _coverage(evidence: Evidence, terms: Mask) -> Floats:
     """The share of these terms that each candidate holds, weighted by rarity."""
     weights = evidence.rarities * terms
-    coverage: Floats = evidence.holds @ (weights / max(weights.sum(), 1e-9))
+    coverage: Floats = (weights / max(weights.sum(), 1e-9)) @ evidence.holds.T
     return coverage
 
 

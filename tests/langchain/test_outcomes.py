@@ -140,6 +140,19 @@ async def test_cancelling_abandons_the_task(agent, tasks):
     assert [task.status for task in tasks()] == ["abandoned"]
 
 
+async def test_a_crash_is_seen_under_astream_events(agent, tasks):
+    with pytest.raises(ConnectionError):
+        async for _ in agent(scripted(calls("crash"))).astream_events(ask("Check"), version="v2"):
+            pass
+    assert [task.status for task in tasks()] == ["failure"]
+
+
+def test_each_run_of_a_batch_has_its_own_outcome(agent, tasks):
+    model = scripted(lambda prompt: TimeoutError() if prompt[0].text.endswith("bad") else "Fine.")
+    agent(model).with_config(tags=["nightly"]).batch([ask("good"), ask("bad")], return_exceptions=True)
+    assert {task.request: task.status for task in tasks()} == {"good": "unknown", "bad": "failure"}
+
+
 async def test_a_sync_agent_works_inside_a_running_loop(agent, tasks):
     with pytest.raises(ConnectionError):
         agent(scripted(calls("crash"))).invoke(ask("Check"))

@@ -1,6 +1,7 @@
 """What agents' runs leave in long-term memory. The model is scripted."""
 
 import asyncio
+import threading
 
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent, ToolCall
@@ -44,6 +45,10 @@ async def wait_for_ever() -> str:
 
 
 def only_task(memory):
+    # On a busy machine, the end of a crashed run may still be being written.
+    for thread in threading.enumerate():
+        if thread.name == "hindsight-stop":
+            thread.join()
     [task] = memory.episodes(kind="task")
     return memory.get(task.id)
 

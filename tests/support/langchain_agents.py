@@ -47,7 +47,7 @@ def text_of(messages):
     return "\n".join(message.text for message in messages)
 
 
-def calls(name, id="call", **arguments):
+def calls(name, id="call", /, **arguments):
     return AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": id}])
 
 

@@ -32,7 +32,7 @@ class FactVectors:
         user = {*THE_USER, key_of(scope.user_id)}
         texts = {(s, r, o): (f"{'user' if key_of(s) in user else s} {r} {o}", r) for s, r, o in triples}
         distinct = list(dict.fromkeys(text for pair in texts.values() for text in pair))
-        packed = {}
+        packed: dict[str, bytes] = {}
         for start in range(0, len(distinct), _BATCH):
             batch = distinct[start : start + _BATCH]
             vectors = self._embedding.documents([text.replace("_", " ") for text in batch])

@@ -94,7 +94,7 @@ class FactTable:
         )
         revisions = sorted(revisions)[:limit]
         facts = {item.edge.number: item for item in self.numbered(scope, [number for _, number in revisions])}
-        return [(revision, facts.get(number, number)) for revision, number in revisions]
+        return [(revision, facts.get(number) or number) for revision, number in revisions]
 
     def scan(self, scope: Scope, *, newest_first: bool) -> Iterator[Stored]:
         test, order, last = ("<", "DESC", 2**62) if newest_first else (">", "ASC", 0)
