@@ -66,7 +66,7 @@ class Recorder:
             steps = (*task.steps, crash) if crash else task.steps
             ended = replace(task, status=status, steps=steps, ended_at=max(datetime.now(UTC), task.at), lesson=lesson)
             turns = [("user", task.request or ""), ("assistant", answer or "")]
-            if finished := self._close(scope, ended, turns, expected=task):
+            if finished := self._close(scope, ended, turns, answer, expected=task):
                 return finished
 
     def record_run(self, scope: Scope, task: Episode, messages: Sequence[Message]) -> Episode:
@@ -75,7 +75,7 @@ class Recorder:
             raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
         request = shorten_middle("\n".join(text for role, text in run.turns if role == "user"), MAX_REQUEST_CHARS)
         task = replace(task, request=request or None, steps=run.steps, ended_at=task.at)
-        return self._close(scope, task, run.turns) or task
+        return self._close(scope, task, run.turns, run.answer) or task
 
     def close_abandoned(self, scope: Scope) -> None:
         now = datetime.now(UTC)
@@ -87,10 +87,14 @@ class Recorder:
                         self._write(scope, [_summarised(abandoned, None)], expected=task)
 
     def _close(
-        self, scope: Scope, task: Episode, turns: Sequence[tuple[str, str]], expected: Episode | None = None
+        self,
+        scope: Scope,
+        task: Episode,
+        turns: Sequence[tuple[str, str]],
+        answer: str | None,
+        expected: Episode | None = None,
     ) -> Episode | None:
         """The derived summary is committed first, so that a slow or failing model costs nothing."""
-        answer = next((text for role, text in reversed(turns) if role == "assistant"), None)
         task = _summarised(task, answer)
         chat = _turn_episodes(task, turns) if self.write_strategy == "turn_level" else []
         if not self._write(scope, [task, *chat], expected):

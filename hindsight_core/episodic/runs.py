@@ -34,6 +34,8 @@ class Run:
     steps: tuple[Step, ...]
     turns: tuple[tuple[str, str], ...]
     """What the user and the assistant said, as (role, text)."""
+    answer: str | None
+    """The most that the assistant said at once since its last call. Its last words are often a farewell."""
 
 
 def is_tool_error(message: Message) -> bool:
@@ -49,12 +51,17 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> 
     results: dict[int, Message] = {}
     waiting: dict[str, deque[int]] = {}
     turns = []
+    answers: list[str] = []
     for message in messages:
         if message["role"] == "tool" and waiting.get(message["tool_call_id"]):
             results[waiting[message["tool_call_id"]].popleft()] = message
         elif message["role"] in ("user", "assistant"):
             if text := storable(content_text(message.get("content"))).strip():
                 turns.append((message["role"], text))
+            if message.get("tool_calls"):
+                answers.clear()
+            elif text and message["role"] == "assistant":
+                answers.append(text)
             # Ids are reused within a run, so a result belongs to the nearest call before it.
             made = defaultdict[str, deque[int]](deque)
             for call in message.get("tool_calls") or []:
@@ -65,7 +72,7 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> 
         result_step(call["function"]["name"], call_arguments(call), results.get(number), at, is_error)
         for number, call in enumerate(calls)
     )
-    return Run(tuple(steps), tuple(turns))
+    return Run(tuple(steps), tuple(turns), max(answers, key=len, default=None))
 
 
 def result_step(tool: str, arguments: Any, result: Message | None, at: datetime, is_error: ErrorTest) -> Step:

@@ -98,3 +98,15 @@ def test_recalled_blocks_are_not_stored_again(memory):
     prompt = memory.recall("gate code").to_prompt()
     episode = memory.record_run([user(f"{prompt}\n\nOpen the door"), call("look"), result(prompt)])
     assert (episode.request, episode.steps[0].result) == ("Open the door", "")
+
+
+def test_a_summary_quotes_the_report_and_not_the_farewell(memory):
+    messages = [
+        user("Cancel my order"),
+        assistant("Before I can do that, I need you to tell me which of your several open orders you mean."),
+        *run("The kettle", ("cancel", {"order": 7}, "ok")),
+        assistant("Order 7 is cancelled and refunded."),
+        user("Thanks"),
+        assistant("You're welcome!"),
+    ]
+    assert memory.record_run(messages).text.endswith("answered: Order 7 is cancelled and refunded.")
