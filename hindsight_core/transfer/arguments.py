@@ -12,10 +12,11 @@ from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import plain
 from hindsight_core.transfer.dates import Dates
 from hindsight_core.transfer.fields import EXPECTED, REQUIRED, TIME_FIELDS, split
+from hindsight_core.transfer.notices import Notices
 
 _NAMES = ("id", "user_id", "agent_id", "session_id", "speaker", "task_type", "subject", "object")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"}
-_MOST_UNUSED = 20
+_OPEN_ENDS = {"present", "now", "current", "ongoing", "至今"}
 _STATUSES = {"succeeded": "success", "successful": "success", "failed": "failure"}
 
 
@@ -24,14 +25,15 @@ class Write(NamedTuple):
     user_id: object
     agent_id: object
     arguments: dict[str, Any]
+    own_id: object = None
+    """The id that the file gave it."""
 
 
 class Interpreter:
     """Reads one file's records, in order."""
 
-    def __init__(self, dates: Dates) -> None:
-        self.unused: dict[str, None] = {}
-        """The names of fields that had nowhere to go."""
+    def __init__(self, dates: Dates, notices: Notices) -> None:
+        self._notices = notices
         self._dates = dates
         self._last_turn: tuple[object, str] = (None, "")
 
@@ -44,14 +46,18 @@ class Interpreter:
                 raise InvalidInputError(f"The {kind}'s {name} is empty. Fill it in, or remove the record.")
         given = {name: self._value(name, value) for name, value in given.items() if not _is_missing(name, value)}
         user_id, agent_id = given.pop("user_id", None), given.pop("agent_id", None)
+        own_id = given.get("id")
         # A fact is known by its three parts, and needs no id to be imported twice.
         if kind == "fact":
-            self.unused.update(dict.fromkeys(list(rest)[: _MOST_UNUSED - len(self.unused)]))
+            self._notices.dropped(rest)
         else:
+            self._notices.kept_as_metadata(rest)
+            if "at" not in given:
+                self._notices.undated()
             given["metadata"] = rest | given.get("metadata", {})
             if "id" not in given:
                 given["id"] = self._stable_id(kind, given)
-        return Write(kind, user_id, agent_id, given)
+        return Write(kind, user_id, agent_id, given, own_id)
 
     def _value(self, name: str, value: Any) -> Any:
         if name in TIME_FIELDS:
@@ -82,8 +88,10 @@ class Interpreter:
 
 def _is_missing(name: str, value: object) -> bool:
     """Only where the word cannot be meant: a speaker may be called Nan."""
-    can_be_missing = name in (*TIME_FIELDS, "confidence", "metadata", "status")
-    return value != value or (can_be_missing and isinstance(value, str) and value.strip().lower() in _MISSING)
+    if isinstance(value, str) and name in (*TIME_FIELDS, "confidence", "metadata", "status"):
+        word = value.strip().lower()
+        return word in _MISSING or (name == "valid_to" and word in _OPEN_ENDS)
+    return value != value
 
 
 def _fraction(text: str) -> float:

@@ -12,7 +12,7 @@ _COMMON = {
     "id": ("id",),
     "user_id": ("userid",),
     "agent_id": ("agentid",),
-    "at": ("at", "timestamp", "datetime", "createdat", "created", "date", "time", "when", "时间", "日期"),
+    "at": ("at", "timestamp", "datetime", "createdat", "created", "date", "time", "when", "日期", "时间"),
 }
 _EPISODE = _COMMON | {
     "task_type": ("tasktype",),
@@ -26,16 +26,21 @@ _NAMES: dict[RecordKind, dict[str, tuple[str, ...]]] = {
         "subject": ("subject", "主语"),
         "relation": ("relation", "predicate", "relationship", "关系"),
         "object": ("object", "宾语"),
-        "valid_from": ("validfrom", "from", "since"),
-        "valid_to": ("validto", "to", "until"),
+        "valid_from": ("validfrom", "from", "since", "startdate", "start"),
+        "valid_to": ("validto", "to", "until", "enddate", "end"),
         "confidence": ("confidence",),
     },
     "note": _EPISODE
     | {"text": ("text", "content", "note", "memory", "message", "内容"), "speaker": ("speaker", "author", "role")},
 }
 REQUIRED = {"run": ("messages",), "fact": ("subject", "relation", "object"), "note": ("text",)}
+WRAPPERS = ("runs", "notes", "facts", "turns", "memories", "records", "items", "data")
+"""The keys under which a JSON document may hold its list of records."""
 TIME_FIELDS = ("at", "valid_from", "valid_to")
 EXPECTED = "'messages' for a run, 'text' for a note, or 'subject', 'relation' and 'object' for a fact"
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_NO_DAY = re.compile(r"\d+(?:[.,]\d+)?|\D*")
+"""A spreadsheet's day number, or a word for a missing value."""
 
 
 def recognise(keys: Collection[str]) -> tuple[RecordKind, Mapping[str, str]] | None:
@@ -49,7 +54,13 @@ def split(record: Mapping[str, Any]) -> tuple[RecordKind, dict[str, Any], dict[s
         return None
     kind, keys = recognised
     rest = {key: value for key, value in record.items() if value is not None and value != ""}
-    return kind, {field: rest.pop(key) for field, key in keys.items() if key in rest}, rest
+    fields = {field: rest.pop(key) for field, key in keys.items() if key in rest}
+    if isinstance(fields.get("at"), str) and bare(keys["at"]) in ("date", "日期") and ":" not in fields["at"]:
+        # A spreadsheet often has the day in one column, and the clock in the next.
+        clocks = (key for key in rest if bare(key) in ("time", "时间") and _CLOCK.match(str(rest[key])))
+        if (clock := next(clocks, None)) and not _NO_DAY.fullmatch(fields["at"]):
+            fields["at"] += f" {rest.pop(clock)}"
+    return kind, fields, rest
 
 
 def bare(key: str) -> str:

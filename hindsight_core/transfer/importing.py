@@ -13,6 +13,7 @@ from hindsight_core.transfer.arguments import Interpreter, Write
 from hindsight_core.transfer.dates import DateOrder, Dates
 from hindsight_core.transfer.destination import Destination
 from hindsight_core.transfer.fields import TIME_FIELDS, split
+from hindsight_core.transfer.notices import Notices
 from hindsight_core.transfer.reading import read_records
 from hindsight_core.transfer.records import Problem, Record
 from hindsight_core.transfer.sections import TAG, VERSION, sections_of
@@ -40,19 +41,21 @@ class Importer:
         self._source = source
         self._destination = destination
         self._on_problem = on_problem
+        self._notices = Notices()
         self._writers = writers_of(engine)
         self._sections = list(sections_of(engine))
         self._waiting: dict[Scope, list[Record]] = {}
         self._waiting_kind = ""
         self._waiting_count = 0
+        self._has_stored = False
         self._exported: int | None = None
         """How many records have been met since the first line of an export."""
 
     def run(self, date_order: DateOrder | None, zone: tzinfo, on_progress: Callable[[int], object]) -> list[str]:
-        """Returns the names of fields that were not kept. `on_progress` hears how many bytes have been read."""
+        """Returns what the user should know. `on_progress` hears how many bytes have been read."""
         self._destination.refuse_merging(self._survey())
         dates = Dates(date_order, zone, lambda: (fields.get(name) for fields in self._survey() for name in TIME_FIELDS))
-        interpreter = Interpreter(dates)
+        interpreter = Interpreter(dates, self._notices)
         position = written_at = line = 0
 
         def advance(to: int) -> None:
@@ -74,7 +77,7 @@ class Importer:
         self._expect_no_export(line)
         if not line:
             raise InvalidInputError("There are no records in it. Check whatever wrote it.")
-        return list(interpreter.unused)
+        return list(self._notices) if self._has_stored else []
 
     def _take(self, record: Record, interpreter: Interpreter) -> None:
         try:
@@ -84,12 +87,14 @@ class Importer:
             write = self._read_exported(record.value) if TAG in record.value else interpreter.read(record.value)
             scope = self._destination.scope(write.user_id, write.agent_id)
         except InvalidInputError as error:
-            self._on_problem(Problem(record.line, str(error)))
+            self._on_problem(record.problem(str(error)))
             return
+        if isinstance(write.own_id, str):
+            self._notices.met_id(scope, write.own_id, record.line)
         if write.kind != self._waiting_kind:
             self._flush()
         self._waiting_kind = write.kind
-        self._waiting.setdefault(scope, []).append(Record(record.line, write.arguments))
+        self._waiting.setdefault(scope, []).append(record._replace(value=write.arguments))
         self._waiting_count += 1
         if self._waiting_count >= self._writers[write.kind].batch:
             self._flush()
@@ -131,12 +136,13 @@ class Importer:
             self._writers[self._waiting_kind].write(scope, [record.value for record in records])
         except InvalidInputError as error:
             if len(records) == 1:
-                self._on_problem(Problem(records[0].line, _without_position(str(error))))
+                self._on_problem(records[0].problem(_without_position(str(error))))
             else:
                 self._write(scope, records[: len(records) // 2])
                 self._write(scope, records[len(records) // 2 :])
         else:
             self._imported[self._waiting_kind] += len(records)
+            self._has_stored = True
 
     def _survey(self) -> Iterator[Mapping[str, Any]]:
         """Each record's fields, for what only the whole file can tell."""

@@ -1,11 +1,15 @@
 """Reads JSON Lines, or a JSON document of any size, one record at a time."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import TextIO
+from contextlib import suppress
+from typing import Any, TextIO
 
-from hindsight_core.transfer.records import FENCE, MAX_RECORD_CHARS, Problem, Record, too_long
+from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.transfer.fields import WRAPPERS, bare, recognise
+from hindsight_core.transfer.records import FENCE, MAX_RECORD_CHARS, TOO_LONG, Problem, Record
 from hindsight_core.transfer.source import Source, lines_of
 
 _CHUNK = 1 << 16
@@ -18,11 +22,30 @@ _LONGEST_TOKEN = 16
 
 
 def read_json(source: Source, on_progress: Callable[[int], object] | None = None) -> Iterator[Record | Problem]:
-    """The records of a top-level array are yielded singly."""
+    """The records of a top-level array, or of one under a key such as "runs", are yielded singly."""
     with source.open() as text:
-        read = _read_lines if _has_a_record_a_line(text.read(_PEEK_CHARS)) else _read_document
+        head = text.read(_PEEK_CHARS)
+    is_wrapped = _opens_with_a_wrapper(head)
     with source.open(on_progress) as text:
-        yield from read(source, text)
+        if is_wrapped or not _has_a_record_a_line(head):
+            yield from _read_document(source, _Window(text), is_wrapped)
+        else:
+            yield from _read_lines(source, text)
+
+
+def _opens_with_a_wrapper(head: str) -> bool:
+    """A record may have a list under "items" too, so its other keys have a say."""
+    window, keys, has_list = _Window(io.StringIO(head)), [], False
+    with suppress(_BrokenError):
+        for key in window.members() if window.next_character() == "{" else ():
+            keys.append(key)
+            has_list |= _is_list_of_records(key, window)
+            window.value()
+    return has_list and not recognise(keys)
+
+
+def _is_list_of_records(key: str, window: "_Window") -> bool:
+    return bare(key) in WRAPPERS and window.next_character() == "["
 
 
 def _has_a_record_a_line(head: str) -> bool:
@@ -38,7 +61,7 @@ def _has_a_record_a_line(head: str) -> bool:
 def _read_lines(source: Source, text: TextIO) -> Iterator[Record | Problem]:
     for number, line in enumerate(lines_of(text), 1):
         if line is None:
-            yield too_long(number)
+            yield Problem(number, TOO_LONG)
         elif reason := source.undecodable(line):
             yield Problem(number, reason)
         elif not line.lstrip().startswith(_REMARKS):
@@ -52,33 +75,47 @@ def _read_lines(source: Source, text: TextIO) -> Iterator[Record | Problem]:
                 yield Record(number, value)
 
 
-def _read_document(source: Source, text: TextIO) -> Iterator[Record | Problem]:
-    window = _Window(text)
-    in_array = False
-    while character := window.next_character():
-        if character == ("]" if in_array else "["):
-            in_array = not in_array
-            window.take(window.position + 1)
-            continue
-        line = window.line
-        try:
-            value, end = _DECODER.raw_decode(window.text, window.position)
-        except (ValueError, RecursionError) as error:
-            at = getattr(error, "pos", window.position)
-            if "Unterminated" in str(error) or at >= len(window.text) - _LONGEST_TOKEN:
-                if len(window.text) - window.position > MAX_RECORD_CHARS:
-                    yield _and_the_rest(too_long(line))
-                    return
-                if window.widen():
-                    continue
-            window.take(at)
-            yield _and_the_rest(Problem(window.line, _syntax_fault(error)))
-            return
-        if end < len(window.text) or not window.widen():
-            reason = source.undecodable(window.take(end))
-            yield Problem(line, reason) if reason else Record(line, value)
-    if in_array:
-        yield Problem(window.line, "The file ends before its array does, so it may be cut short. Copy it again.")
+def _read_document(source: Source, window: "_Window", is_wrapped: bool) -> Iterator[Record | Problem]:
+    try:
+        if is_wrapped:
+            yield from _read_wrapper(source, window)
+        while character := window.next_character():
+            yield from _read_array(source, window) if character == "[" else [_read_record(source, window)]
+    except _BrokenError as error:
+        yield error.problem
+
+
+def _read_wrapper(source: Source, window: "_Window") -> Iterator[Record | Problem]:
+    for key in window.members():
+        if _is_list_of_records(key, window):
+            yield from _read_array(source, window)
+        elif bare(key) in ("userid", "agentid"):
+            raise InvalidInputError(
+                f"{key} on line {window.line} stands beside the list of records. Put it in each record, or remove it "
+                "and pass --user or --agent."
+            )
+        else:
+            window.value()
+
+
+def _read_array(source: Source, window: "_Window") -> Iterator[Record | Problem]:
+    window.skip("[")
+    while not window.skip("]"):
+        yield _read_record(source, window)
+
+
+def _read_record(source: Source, window: "_Window") -> Record | Problem:
+    line = window.line
+    value, written = window.value()
+    reason = source.undecodable(written)
+    return Problem(line, reason) if reason else Record(line, value)
+
+
+class _BrokenError(Exception):
+    """The document cannot be read any further."""
+
+    def __init__(self, line: int, reason: str) -> None:
+        self.problem = Problem(line, f"{reason} Nothing after it was read.")
 
 
 class _Window:
@@ -102,10 +139,43 @@ class _Window:
         self.line += taken.count("\n")
         return taken
 
+    def skip(self, mark: str) -> bool:
+        """Whether `mark` came next. Only called inside an array or an object, where something must."""
+        if not (character := self.next_character()):
+            raise _BrokenError(self.line, "The file ends too soon, so it may be cut short. Copy it again.")
+        return character == mark and bool(self.take(self.position + 1))
+
+    def value(self) -> tuple[Any, str]:
+        """The next one, and its text."""
+        self.next_character()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.position)
+            except (ValueError, RecursionError) as error:
+                at = getattr(error, "pos", self.position)
+                if "Unterminated" in str(error) or at >= len(self.text) - _LONGEST_TOKEN:
+                    if len(self.text) - self.position > MAX_RECORD_CHARS:
+                        raise _BrokenError(self.line, TOO_LONG) from None
+                    if self.widen():
+                        continue
+                self.take(at)
+                raise _BrokenError(self.line, _syntax_fault(error)) from None
+            if end < len(self.text) - _LONGEST_TOKEN or not self.widen():
+                return value, self.take(end)
+
+    def members(self) -> Iterator[str]:
+        """The keys of the next object. The caller reads the value of each."""
+        self.skip("{")
+        while not self.skip("}"):
+            key, _ = self.value()
+            if not (isinstance(key, str) and self.skip(":")):
+                raise _BrokenError(self.line, "This is not valid JSON (expecting a key and a colon). Mend it.")
+            yield key
+
     def next_character(self) -> str:
         """The first that is not a space, a comma or part of a remark; "" at the end."""
         in_remark = False
-        while len(self.text) - self.position >= len(FENCE) or self.widen() or self.position < len(self.text):
+        while self._look_ahead(len(FENCE)):
             if in_remark or self.text.startswith(_REMARKS, self.position):
                 end = self.text.find("\n", self.position)
                 in_remark = end < 0
@@ -113,6 +183,12 @@ class _Window:
             elif not self.take(_skip_between(self.text, self.position)):
                 break
         return self.text[self.position : self.position + 1]
+
+    def _look_ahead(self, count: int) -> bool:
+        """Reads on until that many characters are ahead, if there are so many. False at the end."""
+        while len(self.text) - self.position < count and self.widen():
+            pass
+        return self.position < len(self.text)
 
 
 def _skip_between(text: str, position: int) -> int:
@@ -124,7 +200,3 @@ def _syntax_fault(error: Exception, column: int | None = None) -> str:
         return "The JSON is nested too deeply, or has a number too long to read. Simplify it."
     what = error.msg.removesuffix(" at").removesuffix(" starting")
     return f"This is not valid JSON ({what[0].lower()}{what[1:]}{f' at column {column}' if column else ''}). Mend it."
-
-
-def _and_the_rest(problem: Problem) -> Problem:
-    return problem._replace(reason=f"{problem.reason} Nothing after it was read.")

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby, islice
 from typing import Any
 
 from hindsight_core.model.checks import MAX_RUN_MESSAGES
 from hindsight_core.model.messages import ROLES
 from hindsight_core.transfer.csv_reader import read_csv
-from hindsight_core.transfer.fields import EXPECTED, bare, recognise
+from hindsight_core.transfer.fields import EXPECTED, WRAPPERS, bare, recognise
 from hindsight_core.transfer.json_reader import read_json
 from hindsight_core.transfer.records import Problem, Record
 from hindsight_core.transfer.source import Source
 
-_WRAPPERS = ("runs", "notes", "facts", "turns", "memories", "records", "items", "data")
 _PEEK_CHARS = 10_000
 _JSON_OPENING = re.compile(r'(?:\s|(?:#|//|```).*\n)*(?:\{\s*["}]|\[\s*[\[\]{"])')
 
@@ -20,8 +20,8 @@ _JSON_OPENING = re.compile(r'(?:\s|(?:#|//|```).*\n)*(?:\{\s*["}]|\[\s*[\[\]{"])
 def read_records(source: Source, on_progress: Callable[[int], object] | None = None) -> Iterator[Record | Problem]:
     """Each record's value is a dict."""
     if _is_json(source):
-        for item in _with_messages_gathered(read_json(source, on_progress)):
-            yield from _as_dicts(item) if isinstance(item, Record) else [item]
+        items = _with_messages_gathered(read_json(source, on_progress))
+        yield from _numbered(one for item in items for one in (_as_dicts(item) if isinstance(item, Record) else [item]))
     else:
         yield from read_csv(source, on_progress)
 
@@ -34,6 +34,16 @@ def _is_json(source: Source) -> bool:
     if not head.strip() or _JSON_OPENING.match(head):
         return True
     return bool(suffixes & {".json", ".jsonl", ".ndjson"}) and not suffixes & {".csv", ".tsv"}
+
+
+def _numbered(items: Iterable[Record | Problem]) -> Iterator[Record | Problem]:
+    """A line's number says little of a file that `json.dump` wrote on one line."""
+    for _, on_line in groupby(items, lambda item: item.line):
+        head = list(islice(on_line, 2))
+        if len(head) == 1:
+            yield from head
+        else:
+            yield from (item._replace(position=n) for n, item in enumerate(chain(head, on_line), 1))
 
 
 def _with_messages_gathered(items: Iterable[Record | Problem]) -> Iterator[Record | Problem]:
@@ -55,7 +65,7 @@ def _with_messages_gathered(items: Iterable[Record | Problem]) -> Iterator[Recor
 
 
 def _as_dicts(record: Record, may_wrap: bool = True) -> Iterator[Record | Problem]:
-    line, value = record
+    line, value = record.line, record.value
     inner: list[Any] = []
     if isinstance(value, list):
         if value and _is_message(value[0]):
@@ -65,9 +75,7 @@ def _as_dicts(record: Record, may_wrap: bool = True) -> Iterator[Record | Proble
         else:
             inner = value
     elif isinstance(value, dict) and not recognise(value):
-        inner = [
-            item for key in value if bare(key) in _WRAPPERS and isinstance(value[key], list) for item in value[key]
-        ]
+        inner = [item for key in value if bare(key) in WRAPPERS and isinstance(value[key], list) for item in value[key]]
     if inner and may_wrap:
         for item in inner:
             yield from _as_dicts(Record(line, item), may_wrap=False)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 MAX_RECORD_CHARS = 64_000_000
+TOO_LONG = f"The record has over {MAX_RECORD_CHARS:,} characters, which is the limit. Split it."
 FENCE = "```"
 """Comes along when text is copied out of a chat."""
 
@@ -11,6 +12,11 @@ class Record(NamedTuple):
     line: int
     """Where it starts, counted from 1."""
     value: Any
+    position: int | None = None
+    """Which record of its line it is, counted from 1, if the line has several."""
+
+    def problem(self, reason: str) -> "Problem":
+        return Problem(self.line, reason, self.position)
 
 
 class Problem(NamedTuple):
@@ -18,7 +24,4 @@ class Problem(NamedTuple):
 
     line: int
     reason: str
-
-
-def too_long(line: int) -> Problem:
-    return Problem(line, f"The record has over {MAX_RECORD_CHARS:,} characters, which is the limit. Split it.")
+    position: int | None = None

@@ -48,7 +48,7 @@ def test_importing_again_changes_nothing(cli):
 
 def test_importing_again_undoes_no_correction(cli, hindsight):
     file = save("facts.csv", "subject,relation,object,colour", "Ana,works at,Acme,red")
-    assert "no place for 'colour'" in cli("import", file).stderr
+    assert "no place for them: 'colour'" in cli("import", file).stderr
     hindsight.scope().add_fact("Ana", "works at", "Birch")
     cli("import", file)
     assert [fact.object for fact in hindsight.scope().facts()] == ["Birch"]
@@ -99,3 +99,43 @@ def test_the_wrong_embedder_stops_the_import(cli, location):
     with Hindsight(location, embedder=lambda texts: [[1, 0]] * len(texts)) as other:
         other.scope().remember("first")
     assert "reembed" in cli("import", save("n.csv", "text", "second"), code=1).stderr
+
+
+def test_a_bad_record_is_found_in_a_file_of_one_line(cli):
+    file = save("n.json", [{"text": "a"}, {"text": 5}, {"text": "c", "at": "soon"}])
+    result = cli("import", file, "--json", code=1)
+    assert "n.json, line 1, record 2: text must be a string" in result.stderr
+    assert sorted(problem["record"] for problem in json.loads(result.stdout)["problems"]) == [2, 3]
+
+
+def test_columns_that_were_not_understood_are_named(cli):
+    said = cli("import", save("n.csv", "Kunde,Datum,Text", "ana,31.05.2024,hers", "bo,01.06.2024,his")).stderr
+    assert "metadata only: 'Kunde', 'Datum'." in said
+    assert "first imported: 2." in said
+    assert cli("import", save("n.csv", "user_id,at,text", "ana,31.05.2024,hers")).stderr == ""
+
+
+def test_an_id_that_a_scope_has_twice_is_named(cli):
+    file = save("n.csv", "user_id,id,text", "ana,1,first", "bo,1,his", "ana,2,second", "ana,1,third")
+    assert "same id: 1, the first on line 5." in cli("import", file).stderr
+
+
+@pytest.mark.parametrize(
+    ("day", "clock", "expected"),
+    [
+        ("2024-05-31", "14:30", datetime(2024, 5, 31, 14, 30, tzinfo=UTC)),
+        ("31.05.2024", "2:30 PM", datetime(2024, 5, 31, 14, 30, tzinfo=UTC)),
+        ("2024-05-31", "morning", datetime(2024, 5, 31, tzinfo=UTC)),
+        ("2024-05-31 09:00", "1:30", datetime(2024, 5, 31, 9, tzinfo=UTC)),
+        ("45443", "14:30", datetime(2024, 5, 31, tzinfo=UTC)),
+    ],
+)
+def test_a_day_and_a_clock_in_two_columns(cli, hindsight, day, clock, expected):
+    cli("import", save("n.csv", "id,Date,Time,Text", f"a,{day},{clock},one"))
+    assert hindsight.scope().get("a").at == expected
+
+
+def test_a_fact_may_hold_until_the_present(cli, hindsight):
+    rows = ["Ana,studies,law,2019-01-01,2020-01-01", "Ana,studies,art,2020-01-01,Present"]
+    cli("import", save("f.csv", "Subject,Relation,Object,Start date,End date", *rows))
+    assert [(fact.object, fact.valid_from.year) for fact in hindsight.scope().facts()] == [("art", 2020)]

@@ -58,6 +58,9 @@ def test_encodings_and_line_ends(read, text, encoding, line_end):
         f"```json\n{LINES}```",
         f"```json\n// notes\n{json.dumps(NOTES, indent=1)}\n```",
         json.dumps({"notes": NOTES}, indent=1),
+        json.dumps({"about": {"items": [1]}, "notes": NOTES[:1], "count": 2.5, "Data": NOTES[1:], "next": None}),
+        f'{{"notes": [\n{json.dumps(NOTES[0])},\n{json.dumps(NOTES[1])}\n]}}',
+        "\n".join(json.dumps({"notes": [note]}) for note in NOTES),
         "\n".join(json.dumps(note, indent=1) for note in NOTES),
         json.dumps(NOTES, indent=1).replace("}\n]", "},\n]"),
         gzip.compress(LINES.encode()),
@@ -117,14 +120,31 @@ def test_files_that_cannot_be_read(read, content, cure):
         read(content)
 
 
-def test_a_large_array_on_one_line_is_never_held_whole(tmp_path):
+def test_records_under_a_key_have_their_own_lines(read):
+    items = read('{"version": 1,\n"notes": [\n{"text": "a"},\n7,\n{"text": "b"},\n{"text"')
+    assert [(type(item), item.line) for item in items] == [(Record, 3), (Problem, 4), (Record, 5), (Problem, 6)]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_record_with_a_list_is_one_record(read, indent):
+    note = {"items": [{"text": "tea"}], "text": "An order"}
+    assert values(read(json.dumps(note, indent=indent))) == [note]
+
+
+def test_a_user_beside_the_list_is_never_ignored(read):
+    with pytest.raises(InvalidInputError, match="Put it in each record"):
+        read(json.dumps({"user_id": "ana", "notes": NOTES}))
+
+
+@pytest.mark.parametrize("layout", ["%s", '{"notes": %s}'])
+def test_a_large_array_on_one_line_is_never_held_whole(tmp_path, layout):
     path = tmp_path / "large.json"
-    path.write_text(json.dumps([{"text": "x" * 5_000}] * 4_000))
+    path.write_text(layout % json.dumps([{"text": "x" * 5_000}] * 8_000))
     tracemalloc.start()
     count = sum(isinstance(item, Record) for item in read_records(Source(path)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert count == 4_000
+    assert count == 8_000
     assert peak < path.stat().st_size / 4
 
 
@@ -150,7 +170,12 @@ def test_any_array_is_read_wherever_the_chunks_end(read, monkeypatch, records, i
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([TABLE, LINES, json.dumps(NOTES, indent=1)]), st.integers(0, 90), st.integers(0, 9), st.binary())
+@given(
+    st.sampled_from([TABLE, LINES, json.dumps(NOTES, indent=1), json.dumps({"notes": NOTES})]),
+    st.integers(0, 90),
+    st.integers(0, 9),
+    st.binary(),
+)
 def test_damage_gives_records_problems_or_a_clear_error(read, text, start, length, noise):
     content = text.encode()
     try:

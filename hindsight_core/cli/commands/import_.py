@@ -64,8 +64,8 @@ def command(
                         warn(f"{name}: {source.notice}")
                     on_problem = partial(report.add, name)
                     importer = Importer(hindsight._engine, source, destination, report.imported, on_problem)
-                    if unused := importer.run(date_order, zone, partial(_advance, bar, task)):
-                        warn(f"{name}: Facts have no place for {', '.join(map(repr, unused))}, which was left out.")
+                    for notice in importer.run(date_order, zone, partial(_advance, bar, task)):
+                        warn(f"{name}: {notice}")
                 except InvalidInputError as error:
                     report.add(name, Problem(0, str(error)))
                 bar.remove_task(task)
@@ -88,10 +88,15 @@ class _Report:
 
     def add(self, file: str, problem: Problem) -> None:
         """Line 0 stands for the whole file."""
-        warn(f"{file}{f', line {problem.line}' if problem.line else ''}: {problem.reason}")
+        place = [
+            f"{noun} {number}" for noun, number in [("line", problem.line), ("record", problem.position)] if number
+        ]
+        warn(f"{', '.join([file, *place])}: {problem.reason}")
         self.problem_count += 1
         if len(self.problems) < _PROBLEMS_IN_JSON:
-            self.problems.append({"file": file, "line": problem.line or None, "reason": problem.reason})
+            self.problems.append(
+                {"file": file, "line": problem.line or None, "record": problem.position, "reason": problem.reason}
+            )
 
     def print(self, as_json: bool) -> None:
         if as_json:
