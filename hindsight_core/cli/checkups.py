@@ -1,18 +1,22 @@
 """What `doctor` examines. A finding that is not "ok" says how to cure it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import metadata
 from typing import Literal, NamedTuple
 
-from hindsight_core.cli.output import counted
+from hindsight_core.cli.output import counted, whose
 from hindsight_core.cli.target import Target, missing_file
+from hindsight_core.episodic.embedding import Embedding
 from hindsight_core.facade.engine import Engine
 from hindsight_core.facade.hindsight import Hindsight
-from hindsight_core.model.errors import HindsightError
+from hindsight_core.model.errors import HindsightError, StoreError
+from hindsight_core.providers.chat import ChatModel, as_chat_model
+from hindsight_core.providers.embedders import Embedder, as_embedder
 from hindsight_core.settings import read_env
 from hindsight_core.transfer.sections import scopes_of
 
 _MOST_COUNTED = 10_000
+_THRESHOLD_MARGIN = 0.15
 _DISTRIBUTION = "hindsight-memory"
 _PACKAGES = ("hindsight_core", "hindsight_langchain", "hindsight_llamaindex")
 
@@ -29,27 +33,39 @@ def examine(target: Target) -> Iterator[Finding]:
     try:
         settings = read_env(target.env_file, target.config)
         arguments = settings.arguments({"location": target.db})
+        scope = target.scope
     except HindsightError as error:
         yield Finding("Settings", "failed", str(error))
         return
     in_force = "\n".join(f"{entry.name} = {entry.shown} (from {entry.source})" for entry in settings.entries)
     yield Finding("Settings", "ok", in_force or "None are set, so the defaults hold.")
     yield from (Finding("Settings", "warning", warning) for warning in settings.warnings)
-    if path := missing_file(arguments["location"]):
-        yield Finding("Store", "failed", f"There is none at {path}. Check --db; the first write or import makes one.")
-        return
+    yield Finding("Scope", "ok", f"Without --user and --agent, commands work on {whose(scope)}.")
     try:
+        if path := missing_file(arguments["location"]):
+            raise StoreError(f"There is none at {path}. Check --db; the first write or import makes one.")
         hindsight = Hindsight(**arguments)
     except HindsightError as error:
         yield Finding("Redis" if "Redis" in str(error) else "Store", "failed", str(error))
+        yield from _run("Embedder", _embedder_alone(as_embedder(arguments["embedder"])))
+        yield from _run("Chat model", _chat_model(arguments["llm"] and as_chat_model(arguments["llm"])))
         return
     with hindsight:
-        yield Finding("Store", "ok", hindsight._engine.store.name)
-        for name, check in _CHECKS.items():
-            try:
-                yield from check(hindsight._engine)
-            except HindsightError as error:
-                yield Finding(name, "failed", str(error))
+        engine = hindsight._engine
+        yield Finding("Store", "ok", engine.store.name)
+        yield from _run("Embedder", _embedder(engine.embedding, arguments["recall"].threshold))
+        yield from _run("Chat model", _chat_model(engine.llm))
+        yield from _run("Redis", _redis(engine))
+        yield from _run("Neo4j", _neo4j(engine))
+        yield from _run("Pending work", _pending_work(engine))
+
+
+def _run(name: str, check: Iterator[Finding]) -> Iterator[Finding]:
+    """One fault does not hide the next."""
+    try:
+        yield from check
+    except HindsightError as error:
+        yield Finding(name, "failed", str(error))
 
 
 def _packages() -> Finding:
@@ -65,17 +81,31 @@ def _packages() -> Finding:
     return Finding("Packages", "ok", f"{_DISTRIBUTION} {metadata.version(_DISTRIBUTION)}, with no clash of names.")
 
 
-def _embedder(engine: Engine) -> Iterator[Finding]:
-    embedding = engine.embedding
-    dimension = len(embedding.embedder.query("Is the embedder working?"))
+def _embedder_alone(embedder: Embedder) -> Iterator[Finding]:
+    yield Finding("Embedder", "ok", f"{_described(embedder)}.")
+
+
+def _embedder(embedding: Embedding, threshold: float | None) -> Iterator[Finding]:
+    described = _described(embedding.embedder)
     embedding.verify()
-    yield Finding("Embedder", "ok", f"{embedding.embedder.name}, {dimension} dimensions, which fits the store.")
+    yield Finding("Embedder", "ok", f"{described}, which fits the store.")
+    if threshold is not None and threshold > (usual := embedding.calibration().threshold) + _THRESHOLD_MARGIN:
+        yield Finding(
+            "Threshold",
+            "warning",
+            f"{threshold:g} will hide most matches: with this embedder, texts on one topic start near {usual:.2f}. "
+            "Lower MEMORY_SIMILARITY_THRESHOLD, or leave it unset.",
+        )
 
 
-def _chat_model(engine: Engine) -> Iterator[Finding]:
-    if engine.llm:
-        engine.llm([{"role": "user", "content": "Answer with the word OK."}])
-    yield Finding("Chat model", "ok", "It answers." if engine.llm else "None is set, and none is needed.")
+def _described(embedder: Embedder) -> str:
+    return f"{embedder.name}, {len(embedder.query('Is the embedder working?'))} dimensions"
+
+
+def _chat_model(llm: ChatModel | None) -> Iterator[Finding]:
+    if llm:
+        llm([{"role": "user", "content": "Answer with the word OK."}])
+    yield Finding("Chat model", "ok", "It answers." if llm else "None is set, and none is needed.")
 
 
 def _redis(engine: Engine) -> Iterator[Finding]:
@@ -109,12 +139,3 @@ def _pending_work(engine: Engine) -> Iterator[Finding]:
             "memory.extraction_failures() says why, and memory.retry_extraction() tries again."
         )
     yield Finding("Pending work", "warning" if details else "ok", "\n".join(details) or "None.")
-
-
-_CHECKS: dict[str, Callable[[Engine], Iterator[Finding]]] = {
-    "Embedder": _embedder,
-    "Chat model": _chat_model,
-    "Redis": _redis,
-    "Neo4j": _neo4j,
-    "Pending work": _pending_work,
-}

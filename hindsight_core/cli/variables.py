@@ -7,14 +7,27 @@ import click
 
 from hindsight_core.settings.dotenv_file import read_dotenv
 from hindsight_core.settings.files import read_text
+from hindsight_core.settings.variables import refuse_misspelt
+
+# A slip in one of these would open another scope, or leave the server without its token.
+_GUARDED = (
+    "HINDSIGHT_USER",
+    "HINDSIGHT_AGENT",
+    "HINDSIGHT_MCP_TOKEN",
+    "HINDSIGHT_MCP_TOKEN_FILE",
+    "HINDSIGHT_MCP_TOKENS_FILE",
+)
 
 
 def variable(name: str, env_file: Path | None) -> str | None:
     """From the environment, or else from `env_file` or ./.env."""
-    value, path = os.environ.get(name, ""), env_file or Path(".env")
-    if not value and path.is_file():
-        value = read_dotenv(path, [name], os.environ).get(name, "")
-    return value.strip() or None
+    path = env_file or Path(".env")
+    in_file = read_dotenv(path, [name], os.environ) if path.is_file() else {}
+    if name in _GUARDED:
+        present = {*os.environ, *in_file}
+        refuse_misspelt(os.environ, None, present, _GUARDED)
+        refuse_misspelt(in_file, path, present, _GUARDED)
+    return os.environ.get(name, "").strip() or in_file.get(name, "").strip() or None
 
 
 def secret(name: str, env_file: Path | None) -> str | None:
@@ -30,4 +43,6 @@ class VariableOption(click.Option):
 
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
         env_file = ctx.params.get("env_file")
-        return variable(str(self.envvar), env_file if isinstance(env_file, Path) else None)
+        value = variable(str(self.envvar), env_file if isinstance(env_file, Path) else None)
+        # Kubernetes sets HINDSIGHT_MCP_PORT=tcp://10.0.0.5:80 for a service named hindsight-mcp.
+        return None if value and value.startswith("tcp://") else value

@@ -9,6 +9,7 @@ from pathlib import Path
 from hindsight_core.model.checks import check_list, check_name, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.scope import Scope
+from hindsight_core.settings.files import read_text
 
 _TOKEN = re.compile(r"[!-~]{16,512}")
 _MAKE_ONE = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe(32))"'
@@ -34,14 +35,15 @@ class Tokens:
         self._scopes[_digest(token)] = scope
 
     def add_file(self, path: Path, default_agent: str) -> None:
+        text = read_text(path)
         try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InvalidInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+            document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             # Only the place is quoted: the rest of the parser's message may hold a token.
             place = re.search(r" \(at line \d+", str(error))
-            raise InvalidInputError(f"{path} is not TOML in UTF-8{f'{place[0]})' if place else ''}. Mend it.") from None
+            raise InvalidInputError(
+                f"{path} is not valid TOML{f'{place[0]})' if place else ''}. Put each value in straight quotes."
+            ) from None
         if not document.get("tokens") or len(document) > 1:
             raise InvalidInputError(f"{path} must hold [[tokens]] tables only, each with a token and a user.")
         for number, entry in enumerate(check_list(f"tokens in {path}", document["tokens"], "[[tokens]] tables"), 1):

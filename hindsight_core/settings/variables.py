@@ -37,10 +37,13 @@ def path_in(variables: Mapping[str, str], name: str, file: Path | None) -> Path 
     return (file.parent if file else Path.cwd()) / kinds.path(f"{name} in {file or ENVIRONMENT}", variables[name])
 
 
-def refuse_misspelt(variables: Mapping[str, str], file: Path | None, present: Collection[str]) -> None:
-    """A name one slip away from ours is a mistake, unless ours is `present` too."""
+def refuse_misspelt(
+    variables: Mapping[str, str], file: Path | None, present: Collection[str], spelt: Collection[str] = _SPELT
+) -> None:
+    """A name one slip away from one of `spelt` is a mistake, unless that one is `present` too."""
     for name, value in variables.items():
-        if name not in VARIABLES and not is_blank(value) and (meant := _meant(name)) and meant not in present:
+        is_ours = name in VARIABLES or name in spelt
+        if not is_ours and not is_blank(value) and (meant := _meant(name, spelt)) and meant not in present:
             raise InvalidInputError(
                 f"{name!a} in {file or ENVIRONMENT} is not a setting. Did you mean {meant}? "
                 f"If it belongs to another program, also set {meant}; an empty value will do."
@@ -55,9 +58,9 @@ def strays(variables: Mapping[str, str], file: Path) -> Iterator[str]:
             yield f"{name[:60]!a} in {file} is not a setting.{f' Did you mean {close[0]}?' if close else ''}"
 
 
-def _meant(name: str) -> str | None:
+def _meant(name: str, spelt: Collection[str]) -> str | None:
     name = name.upper()
-    alike = [ours for ours in _SPELT if abs(len(ours) - len(name)) <= 2]
+    alike = [ours for ours in spelt if abs(len(ours) - len(name)) <= 2]
     for ours in get_close_matches(name, alike, n=1, cutoff=0.88):
         # Names such as VLLM_API_KEY and REDIS_HOST_2 are chosen on purpose.
         if not re.fullmatch(rf"(?!{ours[0]})\w+{ours}|{ours}(_\w*|\d+)", name):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from hindsight_core import Hindsight
+from hindsight_core.cli import main
 from tests.support.runs import run, user
 
 ALICE = ("--user", "alice", "--agent", "support")
@@ -126,6 +127,31 @@ def test_doctor_finds_the_name_clash(cli, memory, tmp_path, monkeypatch):
     (other / "top_level.txt").write_text("hindsight_llamaindex\n")
     monkeypatch.syspath_prepend(other.parent)
     assert "pip uninstall hindsight-llamaindex" in data(cli("doctor", "--json", code=1))[0]["detail"]
+
+
+def test_doctor_warns_of_a_threshold_that_hides_matches(cli, memory):
+    assert "hide most" in cli("doctor", "--json", env={"MEMORY_SIMILARITY_THRESHOLD": "0.75"}).stdout
+    assert "hide most" not in cli("doctor", "--json", env={"MEMORY_SIMILARITY_THRESHOLD": "0.45"}).stdout
+
+
+def test_doctor_checks_the_models_when_there_is_no_store(cli):
+    findings = data(cli("doctor", "--json", db="new.db", code=1, env={"EMBEDDING_FOLDER": "nowhere"}))
+    assert [finding["check"] for finding in findings if finding["status"] == "failed"] == ["Store", "Embedder"]
+
+
+def test_a_misspelt_user_variable_opens_no_other_scope(cli, memory):
+    assert "Did you mean HINDSIGHT_USER?" in cli("list", env={"HINDSIGHT_USR": "alice"}, code=1).stderr
+    assert "user 'alice'" in cli("doctor", "--json", env={"HINDSIGHT_USER": "alice", "HINDSIGHT_API_PORT": "1"}).stdout
+
+
+def test_a_misspelt_token_variable_starts_no_server(cli):
+    Path(".env").write_text("HINDSIGHT_MCP_TOKN=0123456789abcdef")
+    assert "Did you mean HINDSIGHT_MCP_TOKEN?" in cli("mcp", "--transport", "http", code=1).stderr
+
+
+def test_kubernetes_own_port_variable_is_passed_over(cli, monkeypatch):
+    monkeypatch.setenv("HINDSIGHT_MCP_PORT", "tcp://127.0.0.1:80")
+    assert main.commands["mcp"].make_context("mcp", []).params["port"] == 8080
 
 
 def test_doctor_names_a_bad_setting(cli):

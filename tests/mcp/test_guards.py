@@ -43,8 +43,9 @@ def test_a_bad_file_is_explained_without_its_tokens(tmp_path, content, cause):
     assert "s3cret" not in str(error.value).replace(str(path), "")
 
 
-def test_a_file_saved_on_windows(tmp_path):
-    (path := tmp_path / "tokens.toml").write_text(f'[[tokens]]\r\ntoken = "{TOKEN}"\r\nuser = "alice"', "utf-8-sig")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(tmp_path, encoding):
+    (path := tmp_path / "tokens.toml").write_text(f'[[tokens]]\r\ntoken = "{TOKEN}"\r\nuser = "alice"', encoding)
     (tokens := Tokens()).add_file(path, "support")
     assert (tokens.scope_of(TOKEN), tokens.scope_of(TOKEN[:-1])) == (ALICE, None)
 
