@@ -7,6 +7,7 @@ from typing import Any
 
 from hindsight_core.episodic.recoveries import error_line
 from hindsight_core.model.episodes import Episode, Step
+from hindsight_core.text.english import STOP_WORDS
 from hindsight_core.text.sizes import clip
 
 BLANK = "…"
@@ -17,30 +18,42 @@ _SHORTEST_ARGUMENT = 2
 _VALUE = re.compile(
     r"""
     # A status code says which error this is, so it is wording.
-    (?P<status>(?:\A|(?i:http|status|code|error)[ :=]{1,3})[45]\d\d(?![\w-]|[.,]\d))
+    (?P<status>
+        (?:\A|(?i:http|status|code|error|returned)[ :='"]{1,4})[45]\d\d(?![\w-]|[.,]\d)
+        | \b[A-Z]{3}-\d{5}(?=:)
+    )
     # An address, an email address or a path.
     | \b[a-z][a-z0-9+]{1,15}://[^\s'"<>]*[\w/]
     | (?<![\w.+@-])[\w.+-]+@[\w.-]*\w
     | (?<![\w/.~-])(?:[\w.~-]*/[\w./-]*\.\w+|[.~]*/[\w./-]*\w|[A-Z]:\\[\w.\\-]*\w)
-    # Up to three words in quotes, but for a field's name, and a message in a printed dict.
-    | (?<!\w)(?<!['"]:)(?<!['"]:\ )(?P<quote>['"])(?![a-z_.]+['"]|[,:}\]])[^\s'"]+(?:\ [^\s'"]+){0,2}(?P=quote)
-    | “[^”]{1,40}” | 「[^」]{1,40}」
+    # Up to three words in quotes, but for a field's name, and a message: in a printed dict or exception, or alone.
+    | (?<!\w)(?<!['"]:)(?<!['"]:\ )(?<!Error\()(?<!Exception\()(?!\A['"][^'"]*['"]\Z)
+      (?P<quote>['"])(?![a-z_.]+['"]|[,:}\]])[^\s'"]+(?:\ [^\s'"]+){0,2}(?P=quote)
+    | “[^”]{1,40}” | 「[^」]{1,40}」 | 《[^》]{1,40}》
     # Anything with a digit in it.
     | (?<![\w.-])[-\#$]?(?:[\w-]*\d[\w-]*)(?:[.,:/+]\d[\w-]*)*
     | \d+
     """,
     re.ASCII | re.VERBOSE,
 )
+# LangChain puts the whole call before the reason why it was refused.
+_ECHOED_CALL = re.compile(r"\AError (?:invoking|executing) tool '[^']*' with kwargs \{.*?\} with error:\s*", re.DOTALL)
 _BETWEEN_LISTED = re.compile(r"['\", ]*")
 
 
 def split_error(step: Step) -> list[str]:
     """The error as wording and values in turn, starting and ending with wording. What the call passed is a value."""
-    text = clip(error_line(step.error or ""), _LONGEST_ERROR)
+    text = clip(error_line(_ECHOED_CALL.sub("", step.error or "")), _LONGEST_ERROR)
     spans = [match.span() for match in _VALUE.finditer(text) if not match["status"]]
+    lowered = text.lower()
     for passed in set(islice(_strings(step.arguments), _MOST_ARGUMENTS)):
-        if _SHORTEST_ARGUMENT <= len(passed) < len(text) and passed in text:
-            spans += (match.span() for match in re.finditer(rf"(?<![\w-]){re.escape(passed)}(?![\w-])", text, re.ASCII))
+        if (
+            _SHORTEST_ARGUMENT <= len(passed) < len(text)
+            and passed.lower() in lowered
+            and passed.lower() not in STOP_WORDS
+        ):
+            pattern = rf"(?<![\w-]){re.escape(passed)}(?![\w-])"
+            spans += (match.span() for match in re.finditer(pattern, text, re.ASCII | re.IGNORECASE))
     edges = [0]
     for start, end in sorted(spans):
         # A list of values is one value, whatever its length.

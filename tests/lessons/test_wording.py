@@ -29,6 +29,17 @@ def parts(error, arguments=None):
         ("job 3f2b8c1e-aaaa-4bbb-8ccc-0123456789ab timed out at 12:30:01", "job … timed out at …"),
         ("订单1042不存在", "订单…不存在"),
         ('{"detail": "quota exceeded", "left": 0}', '{"detail": "quota exceeded", "left": …}'),
+        ("Error: ValueError('Card declined')\n Please fix your mistakes.", "ValueError('Card declined')"),
+        ('Error: "Invalid token"', '"Invalid token"'),
+        (
+            "Server error '503 Service Unavailable' for url 'https://a.example/b'",
+            "Server error '503 Service Unavailable' for url …",
+        ),
+        ("ORA-00942: table or view does not exist", "ORA-00942: table or view does not exist"),
+        (
+            "Error invoking tool 'book' with kwargs {'note': 'a b c d'} with error:\n nights: Field required",
+            "nights: Field required",
+        ),
         ("Traceback (most recent call last):\n  File 'a.py', line 3\nKeyError: 'sku'", "KeyError: 'sku'"),
     ],
 )
@@ -42,6 +53,7 @@ def test_what_the_call_passed_is_a_value():
     )
     assert wording_of(parts("城市杭州不支持", {"city": "杭州"})) == "城市…不支持"
     assert wording_of(parts("cannot connect", {"mode": "can"})) == "cannot connect"
+    assert wording_of(parts("no seats to Paris", {"insurance": "no", "to": "paris"})) == "no seats to …"
 
 
 @given(st.text("ab1 '\"/.,@-:{}杭", max_size=60), st.text("ab1 ", max_size=4))
