@@ -1,7 +1,7 @@
 """The async twins of the facade. Each method runs its sync namesake on a bounded pool of threads."""
 
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
@@ -12,7 +12,8 @@ from hindsight_core.facade.memory import Memory
 from hindsight_core.facade.workers import Workers
 from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.working import Session
+from hindsight_core.model.messages import Message
+from hindsight_core.working import ContextWindow, Session
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -70,6 +71,30 @@ class AsyncSession(_Twin[Session]):
     export = _delegate(Session.export)
     restore = _delegate(Session.restore)
 
+    async def call(self, model: Callable[[list[Message]], Awaitable[R]], **beside: Any) -> R:
+        """`Session.call` for an async model, which is awaited on the caller's loop and so holds no thread."""
+        if not callable(model):
+            raise wrong_type("model", "an async function that takes the messages", model)
+        view = await self.view(**beside)
+        try:
+            return await model(view)
+        except Exception as error:
+            errors = [error]
+
+        # Shown the same error, the sync method either raises it or tries again with a shorter view.
+        def fail_once(view: list[Message]) -> list[Message]:
+            if errors:
+                raise errors.pop()
+            return view
+
+        return await model(await self._workers.run(self.sync.call, fail_once, **beside))
+
+
+class AsyncContextWindow(_Twin[ContextWindow]):
+    fit = _delegate(ContextWindow.fit)
+    look_up = _delegate(ContextWindow.look_up)
+    remember = _delegate(ContextWindow.remember)
+
 
 class _StartingTask:
     """Use it in `async with`, or await it for a task that you finish yourself."""
@@ -121,6 +146,9 @@ class AsyncMemory(_Twin[Memory]):
 
     def session(self, id: str, **options: Any) -> AsyncSession:
         return AsyncSession(self.sync.session(id, **options), self._workers)
+
+    def context_window(self, **options: Any) -> AsyncContextWindow:
+        return AsyncContextWindow(self.sync.context_window(**options), self._workers)
 
     task = _starter(Memory.task)
     resume_task = _starter(Memory.resume_task)
