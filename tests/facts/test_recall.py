@@ -33,6 +33,57 @@ def test_by_meaning_with_the_default_embedder(real_memory):
         assert real_memory.recall(query).to_prompt() == ""
 
 
+def staff(relations, names):
+    """Each person has every relation, to someone else, so that a walk forks at each step."""
+    return [
+        (name, relation, names[(n * 5 + r + 1) % len(names)])
+        for n, name in enumerate(names)
+        for r, relation in enumerate(relations)
+    ]
+
+
+def path_of(facts, start, *relations):
+    path = []
+    for relation in relations:
+        path += [fact for fact in facts if fact[:2] == (start, relation)]
+        start = path[-1][2]
+    return path
+
+
+@pytest.mark.parametrize(
+    ("query", "relations"),
+    [
+        ("Who is the dentist of the landlord of p7's landlord?", ("landlord", "landlord", "dentist")),
+        ("Who is the physician of the wife of p7's instructor?", ("teacher", "spouse", "doctor")),
+    ],
+)
+def test_each_word_of_a_question_asks_for_one_step(real_memory, query, relations):
+    facts = staff(["landlord", "dentist", "teacher", "spouse", "doctor"], [f"p{n}" for n in range(61)])
+    real_memory.add_facts(facts)
+    assert set(path_of(facts, "p7", *relations)) <= set(triples(real_memory.recall(query, top_k=10).facts))
+
+
+def test_a_relation_may_be_asked_for_twice_in_chinese(memory):
+    facts = staff(["上级", "导师", "房东", "邻居", "医生"], [f"p{n}" for n in range(61)])
+    memory.add_facts(facts)
+    found = memory.recall("p7的上级的上级的房东是谁", top_k=10).facts
+    assert set(path_of(facts, "p7", "上级", "上级", "房东")) <= set(triples(found))
+
+
+def test_a_relation_that_is_named_in_another_form_is_followed_backwards(memory):
+    cast = [(film, "stars", f"actor{n}") for n in range(4) for film in ("Dune", f"film{n}")]
+    memory.add_facts([("Dune", "directed by", "Denis"), ("Arrival", "directed by", "Denis"), *cast])
+    found = memory.recall("What else is by the director of Dune?", top_k=6).facts
+    assert ("Arrival", "directed by", "Denis") in triples(found)
+
+
+def test_a_shared_character_ranks_what_the_embedder_cannot_read(real_memory):
+    chain = [("我", "偏好", "信用卡"), ("信用卡", "周五晚上", "支付失败"), ("支付失败", "解决办法", "重试两次")]
+    real_memory.add_facts([*chain, ("我", "住在", "杭州"), *(("我", "喜欢", thing) for thing in "猫狗茶山海")])
+    assert triples(real_memory.recall("我要付款").facts)[:3] == chain
+    assert objects(real_memory.recall("我住哪").facts)[0] == "杭州"
+
+
 @pytest.mark.parametrize("query", ["CAFE muller", "is café-müller's open?", "Ｃafé Müller", "two Café Müllers"])
 def test_an_entity_is_found_however_it_is_written(memory, query):
     memory.add_facts([("Café Müller", "is run by", "Pina"), ("Pina", "teaches", "dance")])

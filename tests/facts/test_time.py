@@ -18,6 +18,13 @@ def test_birch_now_and_acme_as_of_march(memory):
     assert not memory.recall("Where does Alice work?", as_of=datetime(2020, 1, 1))
 
 
+def test_the_first_person_closes_a_value_too(memory):
+    memory.add_facts([("alice", "lives in", "Lisbon"), ("alice", "is married to", "Sam"), ("I", "like", "tea")])
+    memory.add_facts([("I", "live in", "Porto"), ("I", "am married to", "Kim"), ("I", "like", "jam")])
+    assert sorted(objects(memory.facts())) == ["Kim", "Porto", "jam", "tea"]
+    assert objects(memory.facts(relation="live in", history=True)) == ["Porto", "Lisbon"]
+
+
 def test_other_relations_close_nothing(memory):
     facts = [("works at", "Acme"), ("administers", "Acme's repositories"), ("likes", "tea"), ("likes", "coffee")]
     for relation, value in facts:

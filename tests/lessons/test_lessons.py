@@ -247,6 +247,14 @@ def test_a_lesson_becomes_facts_once_it_is_earned(memory):
     assert memory.facts() == []
 
 
+def test_a_lessons_facts_come_by_name_or_by_a_chain_and_not_by_likeness(memory):
+    for number in range(2):
+        recover(memory, day(number), "the seat map is stale")
+    assert memory.recall("stale seat map", tools=[]).facts == []
+    memory.add_fact("Zed", "uses", "refund")
+    assert [fact.relation for fact in memory.recall("Zed", tools=[]).facts] == ["uses", "can fail with", "is fixed by"]
+
+
 def test_what_episodes_cannot_give_back_is_exported_and_restored(hindsight, memory):
     for number in range(3):
         recover(memory, day(number), "card 7 is locked")

@@ -40,7 +40,7 @@ class FactTier:
         self._mirror: Mirror | None = None
         if options.neo4j_url or options.neo4j_driver:
             self._open_mirror(search)
-        self._finder = FactFinder(self.graph, search, self._mirror or search, options.max_hops)
+        self._finder = FactFinder(self.graph, search, self._mirror or search, core.embedding, options.max_hops)
         core.journal.derivations.append(self.extraction)
         core.journal.on_removed.append(self.extraction.forget)
         core.user_erasers.append(self.graph.table.delete_user)

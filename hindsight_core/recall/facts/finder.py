@@ -5,19 +5,24 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from hindsight_core.episodic.embedding import Embedding
 from hindsight_core.model.facts import Fact
-from hindsight_core.model.graph import Expander, Layer, micros
+from hindsight_core.model.graph import Edge, Expander, Layer, micros
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.facts.mentions import Mentions
 from hindsight_core.recall.facts.nearest import NearestFacts
 from hindsight_core.recall.facts.paths import Choice, choose, walk
-from hindsight_core.recall.facts.region import Region
+from hindsight_core.recall.facts.region import Link, Region
+from hindsight_core.recall.facts.relations import AskedRelations, WordVectors, words_for
 from hindsight_core.recall.facts.starts import CLOSE_FOR_SELF, starts_of
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_of
 from hindsight_core.semantic.facts.names import key_of
+from hindsight_core.semantic.lessons.teaching import FAILS_WITH, FIXED_BY
 from hindsight_core.stores.tables.fact_search import FactSearch
+from hindsight_core.stores.tables.facts import Stored
+from hindsight_core.text.terms import terms_of
 
 _MOST_TERMS = 100
 _RARE = 12
@@ -31,9 +36,12 @@ class FoundFacts(NamedTuple):
 
 
 class FactFinder:
-    def __init__(self, graph: FactGraph, search: FactSearch, expander: Expander, max_hops: int) -> None:
+    def __init__(
+        self, graph: FactGraph, search: FactSearch, expander: Expander, embedding: Embedding, max_hops: int
+    ) -> None:
         self._graph, self._search, self._expander, self._max_hops = graph, search, expander, max_hops
         self._nearest = NearestFacts(search)
+        self._words = WordVectors(embedding)
 
     def find(self, scope: Scope, query: Query, top_k: int, time: datetime) -> FoundFacts:
         layers = self._graph.table.layers(scope.layers())
@@ -55,7 +63,12 @@ class FactFinder:
         if mentions.asks_about_user:
             named |= dict.fromkeys(user, user_key)
         region.open([*named, *user], are_named=True)
-        paths = walk(region, starts_of(region, named, speaks_of_self), self._max_hops, top_k)
+        names = {key: frozenset(terms_of(words) + terms_of(words.replace(" ", ""))) for key, words in named.items()}
+        naming = set[str]().union(*names.values())
+        rest = set(region.terms) - naming
+        asked = AskedRelations(query, naming, rest, self._words.of(words_for(query, rest) if named else [], embedder))
+        starts = starts_of(region, asked, names, speaks_of_self, self._taught(region.links))
+        paths = walk(region, asked, starts, self._max_hops, top_k)
         return FoundFacts(self._facts(choose(paths, top_k)), region.has_unembedded)
 
     def _by_terms(self, layer: Layer, terms: Sequence[str]) -> list[int]:
@@ -84,13 +97,25 @@ class FactFinder:
             meanings.setdefault(key, []).append(entity)
         return meanings
 
-    def _facts(self, chosen: Sequence[Choice]) -> list[Fact]:
-        edges = [link.edge for link, _, _ in chosen]
-        stored = {
+    def _taught(self, links: Sequence[Link]) -> set[Link]:
+        """Those that only a lesson says."""
+        likely = [link for link in links if link.edge.relation in (FAILS_WITH, FIXED_BY)]
+        stored = self._stored([link.edge for link in likely])
+        return {
+            link
+            for link in likely
+            if (item := stored.get(link.edge[:2])) and all(s.origin == "lesson" for s in item.record.statements)
+        }
+
+    def _stored(self, edges: Sequence[Edge]) -> dict[tuple[Scope, int], Stored]:
+        return {
             (scope, item.edge.number): item
             for scope in {edge.scope for edge in edges}
             for item in self._graph.table.numbered(scope, [edge.number for edge in edges if edge.scope == scope])
         }
+
+    def _facts(self, chosen: Sequence[Choice]) -> list[Fact]:
+        stored = self._stored([link.edge for link, _, _ in chosen])
         return [
             fact_of(item, link.period, weight / (1 + weight), before.edge.id if before else None)
             for link, weight, before in chosen

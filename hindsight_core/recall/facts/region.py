@@ -10,6 +10,7 @@ import numpy as np
 
 from hindsight_core.model.graph import Edge, Expander, Layer, Period, Reach, Side
 from hindsight_core.model.scope import Scope
+from hindsight_core.model.search import Vector
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.facts.names import fold
 from hindsight_core.semantic.facts.vectors import unpack
@@ -38,8 +39,11 @@ class Link:
     """0 for the cosine of unrelated texts, 1 from that of texts on one topic. None without vectors."""
     relation_closeness: float | None
     """The same for its relation alone, which no name sways."""
+    relation_vector: Vector | None
     terms: frozenset[str]
     """The query's terms that it has."""
+    characters: frozenset[str]
+    """The query's Chinese characters that it has, which say too little to start from, and enough to rank by."""
     is_users: bool
 
 
@@ -64,6 +68,7 @@ class Region:
         self._search, self._expander, self._query = search, expander, query
         self._time, self._embedder, self._single_valued = time, embedder, single_valued
         self._wanted = frozenset(self.terms)
+        self._characters = frozenset(compress(query.terms, query.characters))
         self._read: set[tuple[Scope, int]] = set()
         self._opened: set[str] = set()
         self._links: dict[tuple[str, ...], Link] = {}
@@ -85,9 +90,10 @@ class Region:
         closeness = self._closeness(edges)
         for edge in edges:
             if period := edge.period_at(self._time):
-                terms = self._wanted.intersection(terms_of(f"{edge.subject} {edge.relation} {edge.object}"))
-                whole, relation = closeness.get(edge.number, (None, None))
-                self._add(Link(edge, period, whole, relation, terms, edge.subject_key in self.user))
+                own = terms_of(f"{edge.subject} {edge.relation} {edge.object}")
+                terms, characters = self._wanted.intersection(own), self._characters.intersection(own)
+                meaning = closeness.get(edge.number, (None, None, None))
+                self._add(Link(edge, period, *meaning, terms, characters, edge.subject_key in self.user))
 
     def open(self, keys: Iterable[str], *, are_named: bool = False) -> None:
         """Read the facts of these entities. What merely points at a hub is read only if the query names the hub."""
@@ -112,7 +118,7 @@ class Region:
         own = set(terms_of(key))
         return [term for term in self.terms if term not in own][-_HUB_TERMS:]
 
-    def _closeness(self, edges: Sequence[Edge]) -> dict[int, list[float]]:
+    def _closeness(self, edges: Sequence[Edge]) -> dict[int, tuple[float, float, Vector]]:
         vector, calibration = self._query.vector, self._query.calibration
         readable = {
             edge.number: edge.vector
@@ -123,9 +129,11 @@ class Region:
         }
         if vector is None or not readable:
             return {}
-        cosines = np.einsum("ijk,k->ij", unpack(list(readable.values())), vector).round(4)
+        vectors = unpack(list(readable.values()))
+        cosines = np.einsum("ijk,k->ij", vectors, vector).round(4)
         closeness = (cosines - calibration.floor) / max(calibration.threshold - calibration.floor, 0.05)
-        return dict(zip(readable, closeness.tolist(), strict=True))
+        rows = zip(readable, closeness.tolist(), vectors[:, 1], strict=True)
+        return {number: (whole, relation, its_vector) for number, (whole, relation), its_vector in rows}
 
     def _add(self, link: Link) -> None:
         """A fact in two layers counts once, and of two layers' values for a single-valued relation, the later."""

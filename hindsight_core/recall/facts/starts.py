@@ -1,11 +1,11 @@
 """Where a query touches the graph: the entities that it names, and the facts that it is about without naming them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from hindsight_core.model.graph import Reach
-from hindsight_core.recall.facts.paths import Path, appeal, trust
+from hindsight_core.recall.facts.paths import Path, advance, appeal, trust
 from hindsight_core.recall.facts.region import Link, Region
-from hindsight_core.text.terms import terms_of
+from hindsight_core.recall.facts.relations import AskedRelations
 
 # The user's own facts need to match less well, since a request is about its user even where it does not say so.
 CLOSE_FOR_SELF = 0.42
@@ -15,10 +15,18 @@ _BESIDE_SELF = 0.3
 _BESIDE_NAMES = 0.02
 
 
-def starts_of(region: Region, named: Mapping[str, str], speaks_of_self: bool) -> list[Path]:
-    """`named` has each entity's key with the words that named it."""
-    name_terms = {key: frozenset(terms_of(words) + terms_of(words.replace(" ", ""))) for key, words in named.items()}
-    rest = set(region.terms).difference(*name_terms.values())
+def starts_of(
+    region: Region,
+    asked: AskedRelations,
+    named: Mapping[str, frozenset[str]],
+    speaks_of_self: bool,
+    taught: Collection[Link],
+) -> list[Path]:
+    """`named` has each entity's key with the terms that named it.
+
+    Facts that were `taught` by a lesson are no start: whether a lesson suits a query is for lessons' recall to say.
+    """
+    rest = set(region.terms).difference(*named.values())
     own = {
         link: _BESIDE_SELF if named and not speaks_of_self else 1.0
         for key in region.user
@@ -30,17 +38,19 @@ def starts_of(region: Region, named: Mapping[str, str], speaks_of_self: bool) ->
         link: _BESIDE_NAMES if named else _BESIDE_SELF if own and speaks_of_self else 1.0
         for link in region.links
         # Beside a name, a fact that only shares its words is about a namesake.
-        if _is_about(link, len(region.terms)) and (link.terms & rest or not link.terms)
+        if _is_about(link, len(region.terms)) and (link.terms & rest or not link.terms) and link not in taught
     }
-    weights = others | own
-    draws = {link: appeal(link, frozenset()) for link in weights}
-    best = max(draws.values(), default=1)
-    starts = [Path(1, (), (key,), terms) for key, terms in name_terms.items()]
-    for link, weight in weights.items():
+    drawn = []
+    for link, weight in (others | own).items():
         ends = (link.edge.subject_key, link.edge.object_key)
-        away_from_user = ends[::-1] if ends[1] in region.user else ends
-        starts.append(Path(weight * trust(link) * draws[link] / best, (link,), away_from_user, link.terms))
-    return starts
+        start, end = ends[::-1] if ends[1] in region.user else ends
+        path, gain = advance(asked, Path(weight * trust(link), (), (start,), frozenset()), link, end)
+        drawn.append((path, appeal(link) * gain))
+    best = max((draw for _, draw in drawn), default=1)
+    return [
+        *(Path(1, (), (key,), terms) for key, terms in named.items()),
+        *(path._replace(weight=path.weight * draw / best) for path, draw in drawn),
+    ]
 
 
 def _is_about(link: Link, query_terms: int) -> bool:

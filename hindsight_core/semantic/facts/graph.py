@@ -13,7 +13,7 @@ from hindsight_core.model.plain import plain
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.entities import entities_named
 from hindsight_core.semantic.facts.intake import Claim, claim_of, clean_name, record_from
-from hindsight_core.semantic.facts.names import THE_USER, digest, fold, key_of, topic_of
+from hindsight_core.semantic.facts.names import THE_USER, digest, fold, key_of, third_person, topic_of
 from hindsight_core.semantic.facts.timeline import confidence_of, idle_statements, periods_of, restated
 from hindsight_core.semantic.facts.vectors import FactVectors, Triple
 from hindsight_core.stores.database import Database
@@ -62,9 +62,15 @@ class FactGraph:
         """A fact with no id of its own is known by its names."""
         named = entities_named(self.alias_table, scope, (name for c in claims for name in (c.subject, c.object)))
         return [
-            c.id or "fact-" + digest(fold(named[c.subject].name), key_of(c.relation), fold(named[c.object].name))
+            c.id
+            or "fact-" + digest(fold(named[c.subject].name), self.relation_key(c.relation), fold(named[c.object].name))
             for c in claims
         ]
+
+    def relation_key(self, relation: str) -> str:
+        """The "live in" of "I live in Porto" is the single-valued "lives in", so that it closes the old value."""
+        key = key_of(relation)
+        return third_person(key) if key not in self.single_valued and third_person(key) in self.single_valued else key
 
     def derive(
         self, scope: Scope, triple: Triple, sources: Mapping[str, datetime], confidence: float = 0.6
@@ -227,7 +233,7 @@ class FactGraph:
                 record.id,
                 *triple,
                 subject_key=named[record.subject].key,
-                relation_key=key_of(record.relation),
+                relation_key=self.relation_key(record.relation),
                 object_key=named[record.object].key,
                 topic_key=topic_of(record.subject),
                 confidence=confidence_of(record),

@@ -8,7 +8,6 @@ from hindsight_core.model.graph import Period, micros, time_of
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.entities import entities_named
 from hindsight_core.semantic.facts.graph import FactGraph
-from hindsight_core.semantic.facts.names import key_of
 from hindsight_core.stores.tables.facts import Stored
 
 
@@ -40,7 +39,7 @@ def listed(
 ) -> Iterator[Fact]:
     """Without a time, a fact comes once for each period in which it held."""
     found = graph.table.scan(scope, newest_first=True) if about is None else _around(graph, scope, about, hops, time)
-    wanted = relation and key_of(relation)
+    wanted = relation and graph.relation_key(relation)
     for stored in found:
         if wanted in (None, stored.edge.relation_key):
             yield from (fact_of(stored, period) for period in _periods(stored, time))

@@ -13,6 +13,7 @@ _WORD = re.compile(
 _ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 # Postgres cannot index much longer keys.
 _LONGEST_KEY = 150
+_THIRD_PERSON = {"am": "is", "are": "is", "have": "has"}
 
 FIRST_PERSON = frozenset(["i", "me", "my", "mine", "myself", "我"])
 THE_USER = FIRST_PERSON - {"mine"} | {"user", "the user", "用 户"}
@@ -34,6 +35,11 @@ def key_of(name: str) -> str:
     """The name's words, folded, with one space between each two."""
     key = " ".join(words_of(name)) or fold(name)
     return key if len(key) <= _LONGEST_KEY else digest(key)
+
+
+def third_person(relation_key: str) -> str:
+    verb, space, rest = relation_key.partition(" ")
+    return _THIRD_PERSON.get(verb, verb + "s") + space + rest
 
 
 def topic_of(subject: str) -> str | None:

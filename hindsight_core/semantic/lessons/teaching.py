@@ -13,6 +13,9 @@ from hindsight_core.stores.tables.lessons import LessonRow
 from hindsight_core.stores.tables.tallies import Tally, TallyTable
 from hindsight_core.text.sizes import clip
 
+FAILS_WITH = "can fail with"
+FIXED_BY = "is fixed by"
+
 _FEWEST_OCCASIONS = 2
 # So that a fact which was forgotten for its age comes back while its lesson goes on.
 _RESTATE_SECONDS = 30 * 86_400
@@ -51,9 +54,9 @@ def _triples(lesson: LessonRow | None) -> list[tuple[str, str, str]]:
     error, fix = lesson.digest["wording"], lesson.digest["fix"]
     if not all(any(map(str.isalnum, name)) for name in (lesson.tool, error)):
         return []
-    triples = [(lesson.tool, "can fail with", error)]
+    triples = [(lesson.tool, FAILS_WITH, error)]
     if fix:
-        triples.append((error, "is fixed by", " and ".join(_remedy_words(fix)) or "retrying"))
+        triples.append((error, FIXED_BY, " and ".join(_remedy_words(fix)) or "retrying"))
     return [(clip(a, MAX_ENTITY_CHARS), relation, clip(b, MAX_ENTITY_CHARS)) for a, relation, b in triples]
 
 
