@@ -81,6 +81,14 @@ def test_there_and_back(cli, location, tmp_path):
     assert contents(first) == contents(location) == contents(last)
 
 
+def test_the_next_deployments_settings_lose_nothing(cli, location, new_location):
+    fill(location)
+    env = {"MEMORY_PERSIST": "false"}
+    exported = cli("export", env=env | {"EMBEDDING_MODEL": "multilingual"}).stdout
+    cli("import", "-", db=(other := new_location()), input=exported, env=env)
+    assert contents(other) == contents(location)
+
+
 def test_more_than_a_page_of_each_sort(cli, location):
     with Hindsight(location, embedder=lambda texts: 1 / 0) as hindsight:
         notes = [

@@ -29,6 +29,17 @@ def test_conversations_move_from_redis_to_the_store(cli, location, new_location,
         assert findings(cli("doctor", "--json", env=env, code=1))["Redis"]["status"] == "failed"
 
 
+@pytest.mark.service
+def test_conversations_move_to_a_redis_that_the_settings_already_name(cli, location, new_location, tmp_path):
+    with Hindsight(location) as hindsight:
+        hindsight.scope().session("talk").append(user("Good morning"))
+    with RedisServer(tmp_path) as redis:
+        env = {"REDIS_URL": redis.url}
+        cli("import", "-", db=(other := new_location()), input=cli("export", env=env).stdout, env=env)
+        assert "Good morning" in cli("show", "talk", db=other, env=env).stdout
+        assert redis.client.keys("hindsight:*:messages")
+
+
 def test_doctor_names_a_model_that_refuses_and_never_its_key(cli, memory):
     with OpenAIServer() as server:
         env = {"LLM_API_BASE": server.url, "LLM_MODEL": "scripted", "LLM_API_KEY": "key-0123456789abcdef"}
