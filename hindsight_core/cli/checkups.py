@@ -1,6 +1,8 @@
 """What `doctor` examines. A finding that is not "ok" says how to cure it."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from importlib import metadata
 from typing import Literal, NamedTuple
 
@@ -12,8 +14,10 @@ from hindsight_core.facade.hindsight import Hindsight
 from hindsight_core.model.errors import HindsightError, StoreError
 from hindsight_core.providers.chat import ChatModel, as_chat_model
 from hindsight_core.providers.embedders import Embedder, as_embedder
+from hindsight_core.semantic.fact_options import FactOptions
 from hindsight_core.settings import read_env
 from hindsight_core.transfer.sections import scopes_of
+from hindsight_core.working import WorkingOptions
 
 _MOST_COUNTED = 10_000
 _THRESHOLD_MARGIN = 0.15
@@ -41,23 +45,25 @@ def examine(target: Target) -> Iterator[Finding]:
     yield Finding("Settings", "ok", in_force or "None are set, so the defaults hold.")
     yield from (Finding("Settings", "warning", warning) for warning in settings.warnings)
     yield Finding("Scope", "ok", f"Without --user and --agent, commands work on {whose(scope)}.")
+    # Redis and Neo4j are checked apart from the store, so that one that is down hides no other fault.
+    working, facts = arguments["working"], arguments["facts"]
+    alone = arguments | {"working": None, "facts": replace(facts, neo4j_url=None)}
     try:
         if path := missing_file(arguments["location"]):
             raise StoreError(f"There is none at {path}. Check --db; the first write or import makes one.")
-        hindsight = Hindsight(**arguments)
+        hindsight = Hindsight(**alone)
     except HindsightError as error:
-        yield Finding("Redis" if "Redis" in str(error) else "Store", "failed", str(error))
+        yield Finding("Store", "failed", str(error))
         yield from _run("Embedder", _embedder_alone(as_embedder(arguments["embedder"])))
-        yield from _run("Chat model", _chat_model(arguments["llm"] and as_chat_model(arguments["llm"])))
-        return
-    with hindsight:
-        engine = hindsight._engine
-        yield Finding("Store", "ok", engine.store.name)
-        yield from _run("Embedder", _embedder(engine.embedding, arguments["recall"].threshold))
-        yield from _run("Chat model", _chat_model(engine.llm))
-        yield from _run("Redis", _redis(engine))
-        yield from _run("Neo4j", _neo4j(engine))
-        yield from _run("Pending work", _pending_work(engine))
+    else:
+        with hindsight:
+            engine = hindsight._engine
+            yield Finding("Store", "ok", engine.store.name)
+            yield from _run("Embedder", _embedder(engine.embedding, arguments["recall"].threshold))
+            yield from _run("Pending work", _pending_work(engine))
+    yield from _run("Chat model", _chat_model(arguments["llm"] and as_chat_model(arguments["llm"])))
+    yield from _run("Redis", _redis(working))
+    yield from _run("Neo4j", _neo4j(facts))
 
 
 def _run(name: str, check: Iterator[Finding]) -> Iterator[Finding]:
@@ -108,16 +114,23 @@ def _chat_model(llm: ChatModel | None) -> Iterator[Finding]:
     yield Finding("Chat model", "ok", "It answers." if llm else "None is set, and none is needed.")
 
 
-def _redis(engine: Engine) -> Iterator[Finding]:
-    if engine.working.options.redis_url:
-        engine.working.scopes()
+def _redis(options: WorkingOptions) -> Iterator[Finding]:
+    if options.redis_url:
+        from hindsight_core.stores.redis_connection import RedisConnection
+
+        RedisConnection(options.redis_url, options.redis_wait).close()
         yield Finding("Redis", "ok", "It answers.")
 
 
-def _neo4j(engine: Engine) -> Iterator[Finding]:
-    if engine.facts.options.neo4j_url:
-        problem = engine.facts.neo4j_problem()
-        yield Finding("Neo4j", "failed" if problem else "ok", problem or "It answers.")
+def _neo4j(options: FactOptions) -> Iterator[Finding]:
+    if options.neo4j_url:
+        from hindsight_core.stores.neo4j.connection import Connection
+        from hindsight_core.stores.neo4j.graph import Neo4jFacts
+
+        server = Connection(options.neo4j_url, options.neo4j_user, options.neo4j_password, options.neo4j_database, None)
+        with closing(server):
+            Neo4jFacts(server).ping()
+        yield Finding("Neo4j", "ok", "It answers.")
 
 
 def _pending_work(engine: Engine) -> Iterator[Finding]:

@@ -70,10 +70,12 @@ class RedisConnection:
         cause = str(error).rpartition("caused error: ")[2][:200].rstrip(".")
         cause = cause.replace(self._password, REDACTED) if self._password else cause
         if isinstance(error, _REFUSED):
-            cure = "Check the user and password in redis_url, and what that user may do."
+            cure = "Check the user and password in redis_url (REDIS_USER, REDIS_PASSWORD), and what that user may do."
         elif isinstance(error, (*_UNREACHABLE, exceptions.RedisClusterException)):
             cure = "Check that it is running there; Hindsight reconnects by itself."
-            cure += " This write may or may not have been stored: look before you repeat it." * is_write
+            # A cluster's client may fail to connect on its way back from a write.
+            if is_write and ("connecting to" not in cause or isinstance(self._client, RedisCluster)):
+                cure += " This write may or may not have been stored: look before you repeat it."
         else:
             cure = "It must be a primary of Redis 7 or later, with memory and disk to spare."
         return StoreError(f"Cannot use Redis at {self._name}: {cause}. {cure}")

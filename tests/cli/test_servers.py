@@ -1,10 +1,11 @@
 """The command with a real Redis, and with servers that are down."""
 
 import json
+import socket
 
 import pytest
 
-from hindsight_core import Hindsight, WorkingOptions
+from hindsight_core import Hindsight, StoreError, WorkingOptions
 from tests.support.openai_server import OpenAIServer, refusal
 from tests.support.redis_server import RedisServer
 from tests.support.runs import user
@@ -26,7 +27,24 @@ def test_conversations_move_from_redis_to_the_store(cli, location, new_location,
         cli("import", "-", db=(other := new_location()), input=cli("export", env=env).stdout)
         assert "Good morning" in cli("show", "talk", db=other).stdout
         redis.kill()
-        assert findings(cli("doctor", "--json", env=env, code=1))["Redis"]["status"] == "failed"
+        found = findings(cli("doctor", "--json", env=env, code=1))
+        assert (found["Redis"]["status"], found["Store"]["status"]) == ("failed", "ok")
+
+
+@pytest.mark.service
+def test_a_write_that_never_reached_redis_is_not_in_doubt(location, tmp_path):
+    with RedisServer(tmp_path) as redis, Hindsight(location, working=WorkingOptions(redis_url=redis.url)) as hindsight:
+        redis.kill()
+        with pytest.raises(StoreError, match=r"reconnects by itself\.$"):
+            hindsight.scope().session("talk").append(user("Good morning"))
+
+
+def test_doctor_names_a_neo4j_that_is_away(cli, memory):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        env = {"NEO4J_HOST": f"127.0.0.1:{not_listening.getsockname()[1]}", "NEO4J_PASSWORD": "made-up"}
+        found = findings(cli("doctor", "--json", env=env, code=1))
+    assert (found["Neo4j"]["status"], found["Store"]["status"]) == ("failed", "ok")
 
 
 @pytest.mark.service
