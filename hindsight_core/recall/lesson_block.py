@@ -11,11 +11,11 @@ from hindsight_core.text.sizes import estimate_tokens
 # A lesson says in one line what many episodes would, so lessons get the larger part of a tight budget.
 _SHARE = 4
 _LINE_TOKENS = 120
-_SHARE_IN_FULL = 0.5
+_SHARE_IN_FULL = 1 / 3
 
 
 def lesson_block(lessons: Sequence[Lesson], max_tokens: int) -> Block:
-    """Once half of the budget is spent, lessons come without their fixes, which leaves room for twice as many."""
+    """Once a third of the budget is spent, lessons come without their fixes, which leaves room for more."""
     spent_before = accumulate((estimate_tokens(lesson.text) for lesson in lessons), initial=0)
     lines = [
         f"- {lesson.text if spent <= _SHARE_IN_FULL * max_tokens else warning_words(lesson)}"

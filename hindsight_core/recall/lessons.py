@@ -28,6 +28,7 @@ _SHORTEST_LINE_TOKENS = 8
 _SPARE = 5
 _HALF_LIFE_SECONDS = 60 * 86_400
 _ON_TOPIC_SHARE = 0.6
+_OTHER_TYPE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,18 +94,16 @@ class LessonFinder:
         users = self.options.min_users
         return shared_lessons(self.learning.lessons.common(scope.agent_id, tools, users, _SHARED_CANDIDATES), users)
 
-    def _topics_of(self, hits: Sequence[EpisodeHit]) -> set[int]:
-        """The errors and the tools of the tasks that were recalled."""
-        tasks = [hit for hit in hits if hit.kind == "task"]
-        topics = [
-            row.topic
-            for scope in {hit.scope for hit in tasks}
-            for row in self.learning.evidence.of_episodes(scope, [hit.id for hit in tasks if hit.scope == scope])
-        ]
-        for hit in hits:
-            if hit.kind == "practice" and isinstance(tools := hit.episode.metadata.get("tools"), list):
-                topics += (topic(WORKED, tool) for tool in tools)
-        return set(topics)
+    def _topics_of(self, hits: Sequence[EpisodeHit]) -> list[set[int]]:
+        """The errors and the tools of each task and practice that was recalled."""
+        tasks: dict[tuple[Scope, str], set[int]] = {(hit.scope, hit.id): set() for hit in hits if hit.kind == "task"}
+        for scope in {scope for scope, _ in tasks}:
+            for row in self.learning.evidence.of_episodes(scope, [id for its, id in tasks if its == scope]):
+                tasks[scope, row.episode_id].add(row.topic)
+                if row.kind == ERROR:
+                    tasks[scope, row.episode_id].add(topic(WORKED, row.detail["tool"]))
+        practices = (hit.episode.metadata.get("tools") for hit in hits if hit.kind == "practice")
+        return [*tasks.values(), *({topic(WORKED, t) for t in tools} for tools in practices if isinstance(tools, list))]
 
 
 def _with_shared(own: LessonRow, shared: LessonRow) -> LessonRow:
@@ -116,7 +115,9 @@ def _with_shared(own: LessonRow, shared: LessonRow) -> LessonRow:
     return own._replace(digest=own.digest | more)
 
 
-def _fits(rows: Sequence[LessonRow], matched: Sequence[set[int]], similar: set[int], query: Query) -> list[float]:
+def _fits(
+    rows: Sequence[LessonRow], matched: Sequence[set[int]], similar: Sequence[set[int]], query: Query
+) -> list[float]:
     """How well each lesson suits the task at hand, up to 1."""
     holders = Counter(term for terms in matched for term in terms)
     # A lesson from many long requests holds many words by chance.
@@ -126,13 +127,16 @@ def _fits(rows: Sequence[LessonRow], matched: Sequence[set[int]], similar: set[i
     ]
     best = max(overlaps) or 1
     return [
-        0.1
-        + 0.4 * overlap / best
-        + 0.2 * (topic(ERROR, row.id) in similar)
-        + 0.1 * (topic(WORKED, row.tool) in similar)
-        + 0.2 * (query.task_type is not None and query.task_type in row.digest["types"])
+        (0.1 + 0.7 * overlap / best + 0.2 * bool(_share(topic(ERROR, row.id), similar)))
+        # A lesson matters only if its tool is called, which similar tasks foretell.
+        * (0.4 + 0.6 * _share(topic(WORKED, row.tool), similar))
+        * (1 if query.task_type is None or query.task_type in row.digest["types"] else _OTHER_TYPE)
         for row, overlap in zip(rows, overlaps, strict=True)
     ]
+
+
+def _share(its_topic: int, similar: Sequence[set[int]]) -> float:
+    return sum(its_topic in topics for topics in similar) / (len(similar) or 1)
 
 
 def _recency(row: LessonRow, query: Query) -> float:
@@ -141,8 +145,8 @@ def _recency(row: LessonRow, query: Query) -> float:
     return float(0.5 + 0.5 * 0.5 ** (age / _HALF_LIFE_SECONDS))
 
 
-def _is_on_topic(row: LessonRow, matched: set[int], asked: set[int], similar: set[int], query: Query) -> bool:
-    if topic(ERROR, row.id) in similar or topic(WORKED, row.tool) in similar:
+def _is_on_topic(row: LessonRow, matched: set[int], asked: set[int], similar: Sequence[set[int]], query: Query) -> bool:
+    if _share(topic(WORKED, row.tool), similar):
         return True
     if not matched or (query.task_type is not None and {query.task_type, None}.isdisjoint(row.digest["types"])):
         return False

@@ -58,6 +58,25 @@ def test_a_fix_leaves_out_what_only_happened_to_change(memory):
     assert memory.lessons()[0].fix == "with delay=3"
 
 
+def test_a_fix_keeps_the_values_that_will_serve_again(memory):
+    for number in range(2):
+        recover(memory, day(number), change={"order": f"W900{number}", "mode": "slow", "delay": 5 + number})
+    assert memory.lessons()[0].fix == "with order=…, mode=slow, delay=6"
+
+
+def test_the_tool_that_similar_tasks_call_goes_before_a_more_frequent_error(memory):
+    fail(memory, day(0), "locked", "Handle it")
+    for number in range(2):
+        fail(memory, day(number), "jammed", "Handle it", tool="print")
+    assert [
+        lesson.tool for lesson in memory.recall("Lamp arrived broken", tools=["print", "refund"], now=day(3)).lessons
+    ] == ["print", "refund"]
+    succeed(memory, day(2), "Lamp arrived broken")
+    assert [
+        lesson.tool for lesson in memory.recall("Lamp arrived broken", tools=["print", "refund"], now=day(3)).lessons
+    ] == ["refund", "print"]
+
+
 def test_a_fix_is_credited_to_the_error_that_it_cured(memory):
     calls = (
         ("pay", {}, "Error: no card"),

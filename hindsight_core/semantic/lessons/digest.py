@@ -22,6 +22,8 @@ Fix = dict[str, Any]
 
 _MOST_TERMS = 100
 _DOUBLING_SECONDS = 30 * 86_400
+# A small number, such as a delay, shows the way even where it varies.
+_SETTING = re.compile(r"\d{1,3}(?:\.\d+)?")
 _INDEX = re.compile(r"\[\d+\]")
 
 
@@ -103,4 +105,13 @@ def _usual_fix(fixes: Sequence[Fix]) -> Fix | None:
     counts = Counter(remedy for fix in fixes for remedy in remedies(fix))
     usual = {remedy for remedy, count in counts.items() if count > max(counts.values()) / 2}
     best = max(fixes, key=lambda fix: sum(counts[remedy] for remedy in remedies(fix) & usual))
-    return worded(only_remedies(best, usual))
+    fix = only_remedies(best, usual)
+    return worded(fix | {"changes": [_general(change, fixes) for change in fix["changes"]]})
+
+
+def _general(change: list[Any], fixes: Sequence[Fix]) -> list[Any]:
+    """A value that was another one each time, such as an order's id, would only mislead the next task."""
+    path, _, after = change
+    values = [{new for its, _, new in fix["changes"] if plain_path(its) == path} for fix in fixes]
+    is_particular = sum(map(bool, values)) > 1 and sum(after in its for its in values) == 1
+    return [path, None, BLANK] if is_particular and after and not _SETTING.fullmatch(after) else change
