@@ -14,13 +14,14 @@ _NAME = re.compile(r"[a-z][A-Z]|[A-Za-z\d]_[A-Za-z\d]|[A-Za-z]-?\d|\d[A-Za-z]|\d
 _QUANTITY = re.compile(r"\d{1,3}[A-Za-z]{1,2}")
 _GUESSABLE = re.compile(r"_*[A-Za-z][a-z]*(?:[A-Z][a-z]*|_[a-z]+)|[A-Z]+(?:_[A-Z]+)?|\d{4}|[\d-]{10}T\d\d")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,3}")
+_COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1b|033|e|u001b))\[[\d;]*m")
 _JOINT = re.compile("[./@~]")
 
 
 def names_in(text: str) -> list[str]:
     """Each name once, in order."""
     names = []
-    for found in dict.fromkeys(_PIECE.findall(text)):
+    for found in dict.fromkeys(_PIECE.findall(_COLOUR_CODE.sub(" ", text))):
         piece = found.rstrip(".-:;")
         if len(piece) > _LONGEST:
             continue

@@ -62,7 +62,9 @@ class WorkingTier:
         return Setup(options, llm, self._core.recorder.is_error)
 
     def _keep_summary(self, scope: Scope, id: str, is_wanted: Callable[[], bool], text: str) -> Episode | None:
-        episode = Episode(id=_summary_id(id), kind="conversation", text=text, at=datetime.now(UTC), session_id=id)
+        # As a task is, it is found by what was asked, which its first line tells.
+        request, now = text.partition("\n")[0], datetime.now(UTC)
+        episode = Episode(id=_summary_id(id), kind="conversation", text=text, request=request, at=now, session_id=id)
         return episode if self._core.journal.write(scope, [episode], only_if=is_wanted) else None
 
 

@@ -51,6 +51,11 @@ def extract(previous: Sections, messages: Sequence[Message]) -> Sections:
     _add(sections, "CONSTRAINTS", (_line(rule, _RULE_CHARS) for text in requests for rule in _rules(text)))
     _add(sections, "TASK_TRACKING", (line for line, has_failed in steps if not has_failed))
     _add(sections, "FAILURES", (line for line, has_failed in steps if has_failed))
+    has_failed_last = {line.partition(OUTCOME)[0]: has_failed for line, has_failed in steps}
+    sections["FAILURES"] = [
+        line if has_failed_last.get(line.partition(OUTCOME)[0], True) else _overcome(line)
+        for line in sections["FAILURES"]
+    ]
     said = [m["content"] for m in messages if m["role"] == "assistant" and m["content"].strip()]
     sections["CURRENT_STATE"] = (
         [_line(f"Last said: {said[-1]}", _STATE_CHARS)] if said else sections.get("CURRENT_STATE", [])
@@ -73,7 +78,10 @@ def extract_names(previous: Sections, messages: Sequence[Message]) -> Sections:
     _add(sections, "FILES_AND_LINKS", filter(is_place, used))
     _add(sections, "NAMES_USED", filterfalse(is_place, used))
     _add(sections, "NAMES_SEEN", seen)
-    listed = {*sections["FILES_AND_LINKS"], *sections["NAMES_USED"]}
+    # A path also gives its own endings, such as the file's name.
+    endings = {place[at + 1 :] for place in sections["FILES_AND_LINKS"] for at, c in enumerate(place) if c == "/"}
+    sections["FILES_AND_LINKS"] = [place for place in sections["FILES_AND_LINKS"] if place not in endings]
+    listed = {*endings, *sections["FILES_AND_LINKS"], *sections["NAMES_USED"]}
     return sections | {"NAMES_SEEN": [name for name in sections["NAMES_SEEN"] if name not in listed]}
 
 
@@ -83,6 +91,15 @@ def _add(sections: Sections, name: str, lines: Iterable[str]) -> None:
     for line in reversed([*sections.get(name, ()), *lines]):
         latest.setdefault(line.partition(OUTCOME)[0] if name == "TASK_TRACKING" else line, line)
     sections[name] = list(latest.values())[::-1]
+
+
+def _overcome(failure: str) -> str:
+    """Left as it is, it would send the agent back to a problem that is solved."""
+    return (
+        failure
+        if f"{OUTCOME}worked later" in failure
+        else failure.replace(OUTCOME, f"{OUTCOME}worked later; first ", 1)
+    )
 
 
 def _line(text: str, max_chars: int) -> str:
