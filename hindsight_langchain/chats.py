@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage
 
 from hindsight_core import Memory
+from hindsight_core.adapting.exchanges import record_exchange
 from hindsight_core.adapting.guard import Guard
 from hindsight_core.model.checks import check_flag, check_optional_name
 from hindsight_langchain.condensing import Working, working_overrides
-from hindsight_langchain.messages import from_core, last_request, to_stored
-from hindsight_langchain.recording import latest_turn
+from hindsight_langchain.messages import from_core, last_request, latest_turn, to_stored
 
 
 class Chat:
@@ -42,8 +42,8 @@ class Chat:
     def _add(self, messages: Sequence[BaseMessage]) -> None:
         self.session.extend([to_stored(message) for message in messages])
         is_answered = bool(messages) and isinstance(messages[-1], AIMessage) and not messages[-1].tool_calls
-        if self._records and is_answered and (turn := latest_turn(self._with_request(messages))):
-            self._memory.record_run(turn, task_type=self._task_type, session_id=self.session.id)
+        if self._records and is_answered:
+            record_exchange(self._memory, latest_turn(self._with_request(messages)), self.session.id, self._task_type)
 
     def _with_request(self, messages: Sequence[BaseMessage]) -> Sequence[BaseMessage]:
         return self.log() if last_request(messages) is None else messages

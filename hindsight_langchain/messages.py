@@ -14,12 +14,11 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from hindsight_core.model.checks import MAX_NAME_CHARS, MAX_TEXT_CHARS, wrong_type
+from hindsight_core.adapting.exchanges import as_query as as_query
+from hindsight_core.model.checks import MAX_NAME_CHARS, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import ROLES, Message, call_arguments, content_text
 from hindsight_core.model.plain import plain
-from hindsight_core.text.inert import without_recalled_blocks
-from hindsight_core.text.sizes import shorten_middle
 
 _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
 _EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
@@ -110,6 +109,11 @@ def last_request(messages: Sequence[BaseMessage]) -> int | None:
     return next((at for at in reversed(range(len(messages))) if _role(messages[at]) == "user"), None)
 
 
+def latest_turn(messages: Sequence[BaseMessage]) -> list[Message]:
+    """From the user's latest message on."""
+    return [to_core(message) for message in messages[last_request(messages) or 0 :]]
+
+
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
     return "" if at is None else as_query(content_text(messages[at].content))
@@ -118,11 +122,6 @@ def request_text(messages: Sequence[BaseMessage]) -> str:
 def texts_of(messages: Sequence[BaseMessage]) -> set[str]:
     """What the user and the assistant said."""
     return {content_text(message.content).strip() for message in messages if not isinstance(message, ToolMessage)}
-
-
-def as_query(text: str) -> str:
-    """What a user writes is not the application's choice, so it is shortened rather than refused."""
-    return without_recalled_blocks(shorten_middle(text, MAX_TEXT_CHARS)).strip()
 
 
 def with_preface(message: BaseMessage, preface: str) -> BaseMessage:

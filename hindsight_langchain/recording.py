@@ -12,9 +12,8 @@ from hindsight_core import Episode, Lesson, Memory, NotFoundError, Task
 from hindsight_core.adapting.guard import Guard
 from hindsight_core.adapting.tools import OWN_TOOL_NAMES
 from hindsight_core.episodic.intake import step_of
-from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
-from hindsight_langchain.messages import calls_of, exchanges, last_request, to_core, tool_name
+from hindsight_langchain.messages import calls_of, exchanges, to_core, tool_name
 
 Call = Mapping[str, Any]
 
@@ -25,6 +24,8 @@ class Recording:
     def __init__(self, memory: Memory, guard: Guard, id: str, start: Callable[[str], Task]) -> None:
         self.errors: list[tuple[str, str]] = []
         """Each failed call's tool and error."""
+        self.tools: set[str] = set()
+        """All that were called, the memory's own too."""
         self._memory = memory
         self._guard = guard
         self._id = id
@@ -51,6 +52,7 @@ class Recording:
                 if unmatched[key] > 0 or asking is not rounds[-1]:
                     self._seen.add((asking.id, call["id"]))
                 unmatched[key] -= 1
+                self.tools.add(step.name)
 
     def restart(self) -> None:
         """Replace the finished task, for an agent that is sent back to work."""
@@ -70,6 +72,7 @@ class Recording:
     def add_call(self, asking: BaseMessage | None, call: Call, ending: ToolMessage | Exception | None) -> None:
         self._seen.add((asking.id if asking else None, call["id"]))
         name, at = tool_name(call), datetime.now(UTC)
+        self.tools.add(name)
 
         def write(task: Task) -> None:
             if not isinstance(ending, ToolMessage):
@@ -118,14 +121,3 @@ def find_open_task(memory: Memory, turn_id: str) -> tuple[str, Episode | None]:
         if stored.status in ("running", "abandoned"):
             return id, stored
         id = f"{turn_id}~{next(attempts)}"
-
-
-def latest_turn(messages: Sequence[BaseMessage]) -> list[Message]:
-    """From the user's latest message on, for `Memory.record_run`. Empty if there is nothing to record."""
-    turn = [to_core(message) for message in messages[last_request(messages) or 0 :]]
-    for message in turn:
-        if calls := message.get("tool_calls"):
-            message["tool_calls"] = [call for call in calls if call["function"]["name"] not in OWN_TOOL_NAMES]
-    return (
-        turn if any(message.get("tool_calls") or content_text(message["content"]).strip() for message in turn) else []
-    )

@@ -1,4 +1,4 @@
-"""Episodes and facts as LangChain documents."""
+"""Episodes, facts and lessons as LangChain documents."""
 
 from abc import abstractmethod
 from typing import Any
@@ -10,10 +10,10 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import PrivateAttr
 
 from hindsight_core import Memory, Recall
+from hindsight_core.adapting.exchanges import as_query
 from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.model.checks import MAX_TOP_K, check_count, check_keys, check_optional_name, wrong_type
 from hindsight_langchain.callers import Callers
-from hindsight_langchain.messages import as_query
 
 
 class _MemoryRetriever(BaseRetriever):
@@ -61,7 +61,7 @@ class _MemoryRetriever(BaseRetriever):
             raise wrong_type("The query", "a string", query)
         top_k, query = _check_k(k) or self.k, as_query(query)
         found = self._guard.attempt("recall", memory.recall, query, self.task_type, top_k=top_k) if query else None
-        return [] if found is None else self._documents(found)
+        return [] if found is None else self._documents(found)[:top_k]
 
     @abstractmethod
     def _documents(self, found: Recall) -> list[Document]: ...
@@ -90,15 +90,16 @@ class EpisodicRetriever(_MemoryRetriever):
 
 
 class SemanticRetriever(_MemoryRetriever):
-    """Facts that hold now, best first. `k` is the most to return, here or in `invoke`."""
+    """Facts that hold now, best first, and then lessons. `k` is the most to return, here or in `invoke`."""
 
     def _documents(self, found: Recall) -> list[Document]:
-        return [
+        facts = [
             Document(
                 fact.text,
                 id=fact.id,
                 metadata={
                     "score": fact.score,
+                    "kind": "fact",
                     "subject": fact.subject,
                     "relation": fact.relation,
                     "object": fact.object,
@@ -109,6 +110,11 @@ class SemanticRetriever(_MemoryRetriever):
             )
             for fact in found.facts
         ]
+        lessons = [
+            Document(lesson.text, id=lesson.id, metadata={"score": lesson.score, "kind": "lesson", "tool": lesson.tool})
+            for lesson in found.lessons
+        ]
+        return facts + lessons
 
 
 def _check_k(k: object) -> int | None:

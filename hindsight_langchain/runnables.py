@@ -11,14 +11,14 @@ from langchain_core.tools import BaseTool
 
 from hindsight_core import InvalidInputError, Memory, Recall
 from hindsight_core.adapting.documents import Layout
+from hindsight_core.adapting.exchanges import as_query, record_exchange
 from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.adapting.judging import Judge, TaskType, check_judge, check_task_type
 from hindsight_core.model.checks import check_list, check_name, check_optional_name, wrong_type
 from hindsight_langchain.blocks import Blocks, Retriever
 from hindsight_langchain.callers import Callers, session_id
-from hindsight_langchain.messages import as_messages, as_query, request_text
+from hindsight_langchain.messages import as_messages, latest_turn, request_text
 from hindsight_langchain.outcomes import classify, task_type_of_call, verdict
-from hindsight_langchain.recording import latest_turn
 
 _USUAL_KEYS = ("input", "question", "query", "messages")
 
@@ -79,7 +79,7 @@ def record_node(
     judge: Judge | None = None,
     strict: bool = False,
 ) -> Runnable[Any, None]:
-    """A graph's last node: records `state["messages"]`, from the user's latest on, as one task. It changes no state."""
+    """A graph's last node: records `state["messages"]`, from the user's latest on. It changes no state."""
     callers, guard = Callers(memory, agent_id, user_id_key), Guard(strict)
     check_task_type(task_type)
     check_judge(judge)
@@ -92,9 +92,9 @@ def record_node(
             label = task_type_of_call(config) or guard.attempt(
                 "tell the task's type", classify, task_type, request_text(messages)
             )
-            outcome = guard.attempt("judge the outcome", verdict, judge, state)
+            outcome = guard.attempt("judge the outcome", verdict, judge, state) or "unknown"
             id = _id_of(messages[-1], session)
-            guard.attempt("record the turn", memory.record_run, turn, id, label, outcome, session_id=session)
+            guard.attempt("record the turn", record_exchange, memory, turn, session, label, outcome, id)
 
     async def arun(state: Any, config: RunnableConfig) -> None:
         await callers.off_loop(run, state, config)

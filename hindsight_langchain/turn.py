@@ -12,17 +12,16 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from hindsight_core import Lesson, Memory, Recall, Task
 from hindsight_core.adapting.after_errors import joined, query_after
 from hindsight_core.adapting.documents import Grounding
+from hindsight_core.adapting.exchanges import WORDLESS_REQUEST, as_query, finish_exchange
 from hindsight_core.adapting.guard import Guard
 from hindsight_core.adapting.in_view import recall_unseen
 from hindsight_core.adapting.judging import Judge, TaskType
 from hindsight_langchain.blocks import Blocks
 from hindsight_langchain.condensing import View, uncondensed
 from hindsight_langchain.marks import Mark, State, work_starts
-from hindsight_langchain.messages import as_query, request_text, texts_of
+from hindsight_langchain.messages import request_text, texts_of
 from hindsight_langchain.outcomes import classify, verdict
 from hindsight_langchain.recording import Call, Recording
-
-_NO_TEXT = "(a request without text)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +145,7 @@ class Turn:
         )
 
     def _start_task(self, id: str) -> Task:
-        request = self.request(self._state) or _NO_TEXT
+        request = self.request(self._state) or WORDLESS_REQUEST
         return self.memory.task(request, self._task_type, id=id, session_id=self.session_id, metadata=self._metadata)
 
     def _catch_up(self, state: State) -> None:
@@ -164,7 +163,7 @@ class Turn:
     def _recall(self, tools: list[str], errors: list[tuple[str, str]]) -> Recall:
         return recall_unseen(
             self.memory,
-            as_query(query_after(errors, self.request(self._state))) or _NO_TEXT,
+            as_query(query_after(errors, self.request(self._state))) or WORDLESS_REQUEST,
             self.session_id,
             texts_of(uncondensed(self._state)[:-1]),
             task_type=self._task_type,
@@ -190,8 +189,12 @@ class Turn:
             self._end(Task.abandon, guard)  # By other middleware, such as a limit on model calls.
         elif self._recording:
             outcome = guard.attempt("judge the outcome", verdict, self._policy.judge, self._state) or "unknown"
-            answer = self._state.get("structured_response") or (last.text if last else None)
-            self._end(lambda task: task.finish(outcome, answer=answer), guard)
+            structured, answer = self._state.get("structured_response"), str(last.text) if last else ""
+            if structured is not None or self._metadata:  # No chat: a form was filled in, or another agent asked.
+                self._end(lambda task: task.finish(outcome, answer=structured or answer), guard)
+            else:
+                ended = self._recording.tools, outcome, self.request(self._state), answer
+                self._end(lambda task: finish_exchange(self.memory, task, *ended), guard)
         self.is_finished = True
 
     def _end(self, ending: Callable[[Task], object], guard: Guard) -> None:

@@ -11,13 +11,13 @@ from llama_index.core.memory import BaseMemoryBlock
 from pydantic import PrivateAttr
 
 from hindsight_core import Recall, RecallOptions
+from hindsight_core.adapting.exchanges import as_query, record_exchange
 from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.model.checks import check_keys, check_optional_name
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_llamaindex.calls import current_call, watch_calls
 from hindsight_llamaindex.messages import to_openai
 from hindsight_llamaindex.scope import OneScope
-from hindsight_llamaindex.turns import as_query, record_exchange
 
 # A context engine makes a template of whatever `Memory` returns, and there is no way to escape a brace in one.
 _ENGINE_VARIABLE = re.compile(r"\{(context_str|context_msg|query_str|existing_answer)\}")

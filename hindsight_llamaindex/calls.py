@@ -12,6 +12,7 @@ from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent, To
 from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from llama_index.core.tools import BaseTool
+from llama_index.core.workflow import Context
 from llama_index_instrumentation import get_dispatcher
 
 from hindsight_llamaindex.turns import Turn
@@ -32,6 +33,8 @@ class Call:
     """The `memory=` of an agent's run, which the agent itself ignores when its Context has one."""
     results: deque[ToolCallResult] = field(default_factory=deque)
     """Those that are not recorded yet."""
+    context: Context | None = None
+    """The run's, once a tool has answered."""
     has_recalled: bool = False
     """Whether a postprocessor has put recall beside the documents."""
     has_answered: bool = False
@@ -80,6 +83,8 @@ class _Watcher(NullSpanHandler):
             _CURRENT.set(Call(id_, _CURRENT.get(), agents=agents, offered=offered))
         elif ".call_tool-" in id_ and (call := _CURRENT.get()) and call.agents:
             _CURRENT.set(Call(id_, call, is_tool=True))
+        elif ".aggregate_tool_results-" in id_ and (call := _CURRENT.get()):
+            call.context = bound_args.arguments.get("ctx")
 
     def span_exit(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, result: Any = None, **_: Any

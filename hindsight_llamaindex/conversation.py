@@ -9,26 +9,30 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from llama_index.core.agent.workflow import BaseWorkflowAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage, TextBlock
 
 from hindsight_core import InvalidInputError, NotFoundError, Recall, RecallOptions, Task
 from hindsight_core.adapting.after_errors import joined, query_after
+from hindsight_core.adapting.exchanges import WORDLESS_REQUEST, as_query, finish_exchange, record_exchange
 from hindsight_core.adapting.guard import Guard
 from hindsight_core.adapting.in_view import recall_unseen
 from hindsight_core.adapting.judging import Judge, TaskType, classify, verdict
 from hindsight_core.model.episodes import Outcome
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.text.sizes import estimate_tokens
+from hindsight_core.working.view import is_request
 from hindsight_llamaindex.calls import Call, current_call
 from hindsight_llamaindex.log import Log
 from hindsight_llamaindex.messages import LiteralMessage, from_openai
 from hindsight_llamaindex.scope import OneScope
-from hindsight_llamaindex.turns import Turn, as_query, record_exchange
+from hindsight_llamaindex.turns import Turn, words_of
 
 _log = logging.getLogger("hindsight")
 
 _LONGEST_BLOCKING_SECONDS = 1
-_WORDLESS_REQUEST = "(a request without text)"
+# What an engine answers, without asking the model, when it retrieved nothing.
+_NO_ANSWER = "Empty Response"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -62,6 +66,19 @@ class Conversation:
             if call.turn and messages and _is_answer(messages[-1]):
                 self._finish(call, call.turn)
 
+    def put_rounds(self, call: Call, messages: list[Message]) -> None:
+        """The tool rounds of a run that goes on. LlamaIndex's messages do not say which results are errors."""
+        with call.lock:
+            results = [message for message in messages if message["role"] == "tool"]
+            failed = {result.tool_id for result in call.results if result.tool_output.is_error}
+            for result in results:
+                # A ReAct agent makes one call a round, and keeps no id for it.
+                if result["tool_call_id"] in failed or (failed and len(results) == len(call.results) == 1):
+                    result["is_error"] = True
+            self.log.extend(messages)
+            if turn := call.turn or self._take_up(call):
+                turn.messages += messages
+
     def replace(self, messages: list[Message]) -> None:
         """History that is handed in is not recorded: it may be handed in again on every turn."""
         call = self._call()
@@ -83,7 +100,7 @@ class Conversation:
                 self._record_steps(call, turn)
                 if turn.new_errors or not turn.has_recalled:
                     self._recall_for(call, turn, history)
-        latest = next((message for message in reversed(messages) if message.role == "user"), None)
+        latest = next((messages[at] for at in reversed(range(len(history))) if is_request(history[at])), None)
         if latest and turn and turn.found and (blocks := turn.found.to_prompt()):
             # First, because agents write their state into the last block.
             latest.blocks = [TextBlock(text=blocks + "\n"), *latest.blocks]
@@ -114,9 +131,7 @@ class Conversation:
         if self.token_limit is None:
             return {}
         # Room for recall is kept whether or not it is used, so that the history is cut at the same place each turn.
-        reserved_tokens += self.options.max_tokens + max(
-            (estimate_tokens(agent.system_prompt or "") for agent in call.agents), default=0
-        )
+        reserved_tokens += self.options.max_tokens + max(map(_instruction_tokens, call.agents), default=0)
         tools = [tool.metadata.to_openai_tool(skip_length_check=True) for tool in call.tools]
         return {"reserve_tokens": reserved_tokens, "tools": tools or None}
 
@@ -140,7 +155,7 @@ class Conversation:
             self.scope.memory,
             query,
             self.log.session.id,
-            {content_text(message.get("content")).strip() for message in history},
+            set(map(words_of, history)),
             task_type=task_type,
             tools=tools,
             top_k=self.options.top_k,
@@ -171,7 +186,7 @@ class Conversation:
         if resume:
             with suppress(NotFoundError, InvalidInputError):
                 return memory.resume_task(resume)
-        return memory.task(turn.request or _WORDLESS_REQUEST, turn.task_type, session_id=self.log.session.id)
+        return memory.task(turn.request or WORDLESS_REQUEST, turn.task_type, session_id=self.log.session.id)
 
     def _record_steps(self, call: Call, turn: Turn) -> None:
         while call.results:
@@ -183,7 +198,8 @@ class Conversation:
         messages = [from_openai(message) for message in turn.messages] if self.judge else []
         outcome = self.guard.attempt("judge the turn", verdict, self.judge, messages) or "unknown"
         if turn.task:
-            self.guard.attempt("record the task", turn.task.finish, outcome, answer=turn.answer)
+            ended = (self.scope.memory, turn.task, turn.tools, outcome, turn.request, turn.answer)
+            self.guard.attempt("record the task", finish_exchange, *ended)
         else:
             self._record_words(turn, outcome)
         if call.engine and not (turn.has_recalled or call.has_recalled) and not self._has_warned:
@@ -212,7 +228,8 @@ class Conversation:
 
     def _record_words(self, turn: Turn, outcome: Outcome) -> None:
         if self.records:
-            exchange = (self.scope.memory, turn.messages, self.log.session.id, turn.task_type, outcome)
+            messages = [message for message in turn.messages if message["content"] != _NO_ANSWER]
+            exchange = (self.scope.memory, messages, self.log.session.id, turn.task_type, outcome)
             self.guard.attempt("record the turn", record_exchange, *exchange)
 
     def _on_stop(self, call: Call, error: BaseException | None) -> None:
@@ -227,6 +244,11 @@ class Conversation:
             writer = threading.Thread(target=stop, name="hindsight-stop")
             writer.start()
             writer.join(_LONGEST_BLOCKING_SECONDS)
+
+
+def _instruction_tokens(agent: BaseWorkflowAgent) -> int:
+    header = agent.formatter.system_header if isinstance(agent, ReActAgent) else ""
+    return estimate_tokens(header + (agent.system_prompt or ""))
 
 
 def _is_answer(message: Message) -> bool:

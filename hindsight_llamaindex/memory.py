@@ -22,6 +22,7 @@ from hindsight_llamaindex.calls import current_call, watch_calls
 from hindsight_llamaindex.conversation import Conversation
 from hindsight_llamaindex.log import Log
 from hindsight_llamaindex.messages import from_openai, to_openai
+from hindsight_llamaindex.rounds import take_rounds
 from hindsight_llamaindex.scope import OneScope
 
 # An agent saves and restores its Context before every run but the first. This is how the copy finds the store again.
@@ -142,7 +143,12 @@ class HindsightMemory(BaseMemory):
         self.set([])
 
     async def aget(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
-        return await self._conversation().scope.off_loop(self.get, input, **kwargs)
+        conversation, call = self._conversation(), current_call()
+        # An agent passes `input` only after a round of tools, when every call has its result.
+        if call and call.context and call.owner is conversation and input is not None:
+            rounds = await take_rounds(call.context, call.agents)
+            await conversation.scope.off_loop(conversation.put_rounds, call, rounds)
+        return await conversation.scope.off_loop(self.get, input, **kwargs)
 
     async def aget_all(self) -> list[ChatMessage]:
         return await self._conversation().scope.off_loop(self.get_all)

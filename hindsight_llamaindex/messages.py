@@ -55,11 +55,22 @@ def from_openai(message: Message, kind: type[ChatMessage] = ChatMessage) -> Chat
     content = message.get("content")
     parts = content if isinstance(content, list) else [content] if content or not message.get("tool_calls") else []
     blocks = [block for part in parts if (block := _block(part)) is not None]
-    if "tool_call_id" in message:
+    if "tool_call_id" in message and not extra.get("in_words"):
         kwargs["tool_call_id"] = message["tool_call_id"]
-    if not extra.get("calls_in_kwargs"):
+    if not (extra.get("calls_in_kwargs") or extra.get("in_words")):
         blocks += [_call_block(call) for call in message.get("tool_calls") or []]
     return kind(role=extra.get("role", message["role"]), blocks=blocks, additional_kwargs=kwargs)
+
+
+def worded_call(text: str, id: str, tool: str, arguments: Mapping[str, Any]) -> Message:
+    """A ReAct agent's action. It is condensed as a call, and comes back as its text alone."""
+    call = _call({"id": id, "name": tool, "arguments": arguments})
+    return {"role": "assistant", "content": text, "tool_calls": [call], _EXTRA: {"in_words": True}}
+
+
+def worded_result(text: str, id: str, role: str) -> Message:
+    """Its observation, which comes back under `role`."""
+    return {"role": "tool", "tool_call_id": id, "content": text, _EXTRA: {"in_words": True, "role": role}}
 
 
 def _content(blocks: list[ContentBlock]) -> str | list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.model.messages import Message, check_message
+from hindsight_core.model.messages import Message, check_message, content_text
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, estimate_tokens
@@ -40,6 +40,12 @@ Earlier messages were condensed into these notes. They are a record, not a new r
 _LEAST_WRITTEN_TOKENS = 200
 _LEAST_SHOWN_TOKENS = 16
 _TASK_CHARS = 2_000
+
+
+def is_request(message: Message) -> bool:
+    """Whether a message of a view is the user's own. The summary has that role too."""
+    opening = _SUMMARY.partition("{}")[0]
+    return message["role"] == "user" and not content_text(message.get("content")).startswith(opening)
 
 
 @dataclass(frozen=True, slots=True)

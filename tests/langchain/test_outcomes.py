@@ -59,20 +59,21 @@ def test_steps_are_stored_as_they_happen(run, agent, tasks):
     ("said", "status"), [(True, "success"), (False, "failure"), ("partial", "partial"), (None, "unknown")]
 )
 def test_the_caller_judges(run, agent, tasks, said, status):
-    run.invoke(agent(scripted("Done."), judge=lambda state: {"Done.": said}[state["messages"][-1].text]), ask("Go"))
+    model = scripted(calls("track", order=1), "Done.")
+    run.invoke(agent(model, judge=lambda state: {"Done.": said}[state["messages"][-1].text]), ask("Go"))
     assert tasks()[0].status == status
 
 
 def test_a_broken_judge_costs_only_the_verdict(run, agent, tasks, caplog):
-    run.invoke(agent(scripted("Done."), judge=lambda state: "great", strict=False), ask("Go"))
+    run.invoke(agent(scripted(calls("track", order=1), "Done."), judge=lambda state: "great", strict=False), ask("Go"))
     assert tasks()[0].status == "unknown"
     assert "What judge returns cannot be 'great'" in caplog.text
 
 
 def test_task_type_by_label_function_or_call(run, agent, tasks):
-    run.invoke(agent(scripted("Done."), task_type="refund"), ask("One"))
-    run.invoke(agent(scripted("Done."), task_type=str.lower), ask("Two"))
-    run.invoke(agent(scripted("Done."), task_type="refund"), ask("Three"), context={"task_type": "login"})
+    run.invoke(agent(scripted("Done."), judge=bool, task_type="refund"), ask("One"))
+    run.invoke(agent(scripted("Done."), judge=bool, task_type=str.lower), ask("Two"))
+    run.invoke(agent(scripted("Done."), judge=bool, task_type="refund"), ask("Three"), context={"task_type": "login"})
     assert [task.task_type for task in tasks()] == ["refund", "two", "login"]
 
 
@@ -90,9 +91,8 @@ def test_a_tool_raises_and_the_next_turn_is_valid(run, agent, tasks):
     with pytest.raises(ConnectionError):
         run.invoke(built, ask("Check the warehouse"), thread())
     run.invoke(built, ask("Never mind"), thread())
-    failed, later = tasks()
+    [failed] = tasks()
     assert (failed.status, steps(failed)) == ("failure", [("crash", True), ("ConnectionError", True)])
-    assert (later.status, later.steps) == ("unknown", ())
     assert [message.type for message in model.prompts[-1]] == ["human", "ai", "tool", "human"]
 
 
@@ -149,8 +149,8 @@ async def test_a_crash_is_seen_under_astream_events(agent, tasks):
 
 def test_each_run_of_a_batch_has_its_own_outcome(agent, tasks):
     model = scripted(lambda prompt: TimeoutError() if prompt[0].text.endswith("bad") else "Fine.")
-    agent(model).with_config(tags=["nightly"]).batch([ask("good"), ask("bad")], return_exceptions=True)
-    assert {task.request: task.status for task in tasks()} == {"good": "unknown", "bad": "failure"}
+    agent(model, judge=bool).with_config(tags=["nightly"]).batch([ask("good"), ask("bad")], return_exceptions=True)
+    assert {task.request: task.status for task in tasks()} == {"good": "success", "bad": "failure"}
 
 
 async def test_a_sync_agent_works_inside_a_running_loop(agent, tasks):
@@ -210,10 +210,10 @@ def test_resume_in_another_process(hindsight, memory, location, tmp_path, tasks)
 
 
 def test_a_new_request_abandons_an_interrupted_one(run, agent, tasks):
-    built = agent(scripted(calls("confirm", order=7), "Hello."), saved=True)
+    built = agent(scripted(calls("confirm", order=7), "Hello."), saved=True, judge=bool)
     run.invoke(built, ask("Cancel 7"), thread())
     run.invoke(built, ask("Something else"), thread())
-    assert [task.status for task in tasks()] == ["abandoned", "unknown"]
+    assert [task.status for task in tasks()] == ["abandoned", "success"]
 
 
 def test_a_static_interrupt_pauses(run, agent, tasks):
@@ -348,7 +348,7 @@ def test_a_turn_holds_only_its_own_steps(run, agent, tasks):
     built = agent(scripted(calls("track", order=1), "Leeds.", calls("refund", order=1, delay=1), "Done."), saved=True)
     history = run.invoke(built, ask("Track 1"), thread())["messages"]
     run.invoke(built, ask("Refund it"), thread())
-    run.invoke(agent(scripted("Bye.")), {"messages": [*history, HumanMessage("Thanks")]})
+    run.invoke(agent(scripted("Bye."), judge=bool), {"messages": [*history, HumanMessage("Thanks")]})
     assert [steps(task) for task in tasks()] == [[("track", False)], [("refund", False)], []]
 
 
@@ -397,9 +397,9 @@ def test_a_request_that_a_guardrail_turns_away_is_not_recorded(run, agent, tasks
     assert [(task.request, task.status) for task in tasks()] == [("A fine thing", "failure")]
 
 
-def test_what_other_middleware_masks_is_stored_masked(run, agent, tasks):
+def test_what_other_middleware_masks_is_stored_masked(run, agent, memory):
     run.invoke(agent(scripted("Noted."), after=[PIIMiddleware("email")]), ask("Write to ann@example.com"))
-    assert "example.com" not in tasks()[0].request
+    assert {turn.text for turn in memory.episodes()} == {"Write to [REDACTED_EMAIL]", "Noted."}
 
 
 def test_a_thread_paused_before_the_middleware_was_added(run, memory, tasks):

@@ -127,7 +127,8 @@ def test_requests_with_images_or_no_text(run, agent, memory, tasks):
     assert model.prompts[0][0].content[-1] == image
     run.invoke(agent(model), {"messages": [HumanMessage([image])]})
     run.invoke(agent(model), {"messages": []})
-    assert [task.status for task in tasks()] == ["unknown"] * 3
+    assert [task.request for task in tasks()] == ["(a request without text)"] * 2
+    assert {turn.text for turn in memory.episodes(kind="turn")} == {QUESTION, "A bicycle."}
 
 
 def test_parallel_calls_are_all_recorded(run, agent, tasks):
@@ -153,7 +154,7 @@ class Customer:
 )
 def test_where_the_user_id_may_be(run, agent, hindsight, given, user):
     run.invoke(agent(scripted("Hi."), source=AsyncHindsight(hindsight)), ask("Hello"), **given)
-    assert len(hindsight.scope(user).episodes()) == 1
+    assert {turn.text for turn in hindsight.scope(user).episodes()} == {"Hello", "Hi."}
 
 
 def test_a_missing_user_id_is_an_error_even_after_a_turn_that_had_one(run, agent, hindsight):
@@ -165,12 +166,12 @@ def test_a_missing_user_id_is_an_error_even_after_a_turn_that_had_one(run, agent
     assert len(model.prompts) == 1
 
 
-def test_one_scope_refuses_another_user_unless_told_to_ignore_the_id(run, agent, memory, tasks):
+def test_one_scope_refuses_another_user_unless_told_to_ignore_the_id(run, agent, memory):
     with pytest.raises(InvalidInputError, match="belongs to 'alice'"):
         run.invoke(agent(scripted("Hi.")), ask("Hello"), context={"user_id": "bob"})
     ignoring = agent(scripted("Hi."), source=AsyncMemory(memory), user_id_key=None)
     run.invoke(ignoring, ask("Hello"), context={"user_id": "bob"})
-    assert len(tasks()) == 1
+    assert {turn.text for turn in memory.episodes()} == {"Hello", "Hi."}
 
 
 @pytest.mark.parametrize("is_async", [False, True])

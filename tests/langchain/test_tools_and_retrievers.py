@@ -14,7 +14,7 @@ def results(output):
     return [message for message in output["messages"] if message.type == "tool"]
 
 
-def test_an_agent_writes_recalls_and_forgets(run, agent, hindsight, memory, tasks):
+def test_an_agent_writes_recalls_and_forgets(run, agent, hindsight, memory):
     model = scripted(
         calls("memory_write", content="The kettle is purple"),
         calls("memory_recall", task_context="purple kettle", memory_types='["episodic"]'),
@@ -22,11 +22,10 @@ def test_an_agent_writes_recalls_and_forgets(run, agent, hindsight, memory, task
         "Done.",
     )
     built = agent(model, tools=memory_tools(hindsight, agent_id="support"), source=hindsight, agent_id="support")
-    answers = results(run.invoke(built, ask("Tidy up"), context={"user_id": "alice"}))
+    answers = results(run.invoke(built, ask("Forget the colour of the kettle"), context={"user_id": "alice"}))
     assert [answer.status for answer in answers] == ["success"] * 3
     assert "The kettle is purple" in answers[1].text
-    assert memory.episodes(kind="note") == []
-    assert tasks()[0].steps == ()
+    assert memory.episodes() == []
 
 
 @pytest.mark.parametrize("name", ["user_id", "config", "callbacks", "self", "run_manager"])
@@ -86,3 +85,12 @@ def test_a_retrievers_wrong_argument_names_what_was_expected(memory):
         EpisodicRetriever(memory, top_k=3)
     with pytest.raises(InvalidInputError, match="query must be a string"):
         EpisodicRetriever(memory).invoke({"input": "kettle"})
+
+
+def test_the_semantic_retriever_finds_lessons(memory):
+    with memory.task("Refund order 7") as task:
+        task.step("refund", {"order": 7}, error="429 Too Many Requests")
+        task.step("refund", {"order": 7, "delay": 2}, result="done")
+    [lesson] = SemanticRetriever(memory).invoke("refund: 429 Too Many Requests")
+    assert "delay=2" in lesson.page_content
+    assert (lesson.metadata["kind"], lesson.metadata["tool"]) == ("lesson", "refund")

@@ -175,7 +175,7 @@ async def test_a_run_given_only_a_history(make, llm, chat, memory):
     memory.remember("Refund order 7 by card")
     await make(llm=llm).run(chat_history=[ChatMessage("Refund order 7")], memory=chat)
     assert "by card" in llm.last_prompt
-    assert only_task(memory).request == "Refund order 7"
+    assert {turn.text for turn in memory.episodes(kind="turn")} == {"Refund order 7", "Noted."}
 
 
 async def test_an_agents_state_is_not_written_into_the_log(llm, chat, memory):

@@ -39,7 +39,7 @@ async def test_a_reused_context_keeps_its_memory(agent, llm, memory):
         gc.collect()
         await agent.run(text, ctx=ctx)
     assert "My parcel is blue" in llm.last_prompt
-    assert len(memory.episodes()) == 3
+    assert len(memory.episodes(kind="turn")) == 6
 
 
 @pytest.mark.parametrize("serializer", [None, JsonPickleSerializer()])

@@ -120,7 +120,7 @@ def test_agent(name, streams, llm, chat, memory, caplog):
         return answer
 
     converse(lambda text: asyncio.run(ask(text)), llm, chat, memory)
-    assert [(task.kind, task.status) for task in memory.episodes(session_id="chat-1")] == [("task", "unknown")] * 2
+    assert [turn.kind for turn in memory.episodes(session_id="chat-1")] == ["turn"] * 4
     assert not caplog.records
 
 

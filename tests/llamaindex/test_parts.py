@@ -142,8 +142,7 @@ async def test_an_agent_writes_recalls_and_forgets(kind, llm, chat, memory):
     ]
     await kind(llm=llm, tools=memory_tools(chat)).run("Try your tools", memory=chat)
     assert "cannot be chosen" in llm.last_prompt and "Erased" in llm.last_prompt
-    [task] = memory.episodes()
-    assert "painting" not in str(memory.get(task.id).steps) + task.text
+    assert memory.episodes() == []
 
 
 async def test_an_agent_looks_up_what_was_condensed_away(llm, memory):
@@ -183,7 +182,7 @@ async def test_llamaindex_models_serve_as_hindsights(llm, location, is_async):
     with Hindsight(location, embedder=WordEmbedding(), llm=summariser) as hindsight:
         memory = hindsight.scope()
         if is_async:
-            await FunctionAgent(llm=llm).run("Refund order 7", memory=HindsightMemory.from_defaults(memory))
+            await FunctionAgent(llm=llm).run("Refund order 7", memory=HindsightMemory.from_defaults(memory, judge=bool))
         else:
             memory.record_run(run("Refund order 7", ("refund", {}, "done")))
         [hit] = memory.recall("Refund order 7").episodes
