@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
 from hindsight_core import Lesson, Memory, Recall, Task
-from hindsight_core.adapting.after_errors import joined, query_after
+from hindsight_core.adapting.after_errors import joined, query_after, reports_error
 from hindsight_core.adapting.documents import Grounding
 from hindsight_core.adapting.exchanges import WORDLESS_REQUEST, as_query, finish_exchange
 from hindsight_core.adapting.guard import Guard
@@ -19,7 +19,7 @@ from hindsight_core.adapting.judging import Judge, TaskType
 from hindsight_langchain.blocks import Blocks
 from hindsight_langchain.condensing import View, uncondensed
 from hindsight_langchain.marks import Mark, State, work_starts
-from hindsight_langchain.messages import request_text, texts_of
+from hindsight_langchain.messages import exchanges, request_text, texts_of, to_core, tool_name
 from hindsight_langchain.outcomes import classify, verdict
 from hindsight_langchain.recording import Call, Recording
 
@@ -77,7 +77,7 @@ class Turn:
         with self._lock:
             self._catch_up(state)
             self._has_answered = False
-            errors = self._recording.errors if self._recording else []
+            errors = self._recording.errors if self._recording else self._unrecorded_errors()
             if self.grounding is None or len(errors) > self._errors_recalled:
                 found = self._policy.guard.attempt("recall", self._recall, tools, errors[self._errors_recalled :])
                 self._found = joined(found, self._found)
@@ -159,6 +159,15 @@ class Turn:
             elif was_finished:
                 self._recording.restart()
             self._recording.catch_up(work)
+
+    def _unrecorded_errors(self) -> list[tuple[str, str]]:
+        work = self._state["messages"][work_starts(self.mark, self._state) :]
+        results = ((tool_name(call), result) for _, call, result in exchanges(work))
+        return [
+            (tool, result.text)
+            for tool, result in results
+            if self._policy.guard.attempt("read a result", reports_error, self.memory, tool, to_core(result))
+        ]
 
     def _recall(self, tools: list[str], errors: list[tuple[str, str]]) -> Recall:
         return recall_unseen(

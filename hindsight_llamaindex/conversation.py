@@ -190,7 +190,7 @@ class Conversation:
 
     def _record_steps(self, call: Call, turn: Turn) -> None:
         while call.results:
-            self.guard.attempt("record a step", turn.add_step, call.results.popleft())
+            self.guard.attempt("record a step", turn.add_step, self.scope.memory, call.results.popleft())
 
     def _finish(self, call: Call, turn: Turn) -> None:
         self._close(call, turn)

@@ -7,7 +7,8 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from hindsight_core import Recall, RecallOptions
-from hindsight_core.adapting.guard import MemorySource
+from hindsight_core.adapting.exchanges import as_query
+from hindsight_core.adapting.guard import Guard, MemorySource
 from hindsight_core.model.checks import check_optional_name
 from hindsight_core.recall.fact_block import fact_block
 from hindsight_core.text.inert import inert_line
@@ -17,10 +18,13 @@ _FACT_FIELDS = ("subject", "relation", "object", "confidence")
 
 
 class _TierRetriever(BaseRetriever):
-    def __init__(self, memory: MemorySource, *, top_k: int | None = None, task_type: str | None = None) -> None:
+    def __init__(
+        self, memory: MemorySource, *, top_k: int | None = None, task_type: str | None = None, strict: bool = False
+    ) -> None:
         super().__init__()
         RecallOptions().overridden(top_k=top_k)
         self._scope = OneScope(memory)
+        self._guard = Guard(strict)
         self._top_k = top_k
         self._task_type = check_optional_name("task_type", task_type)
 
@@ -34,9 +38,10 @@ class _TierRetriever(BaseRetriever):
         return await self._scope.off_loop(self._search, query_bundle.query_str)
 
     def _search(self, query: str) -> list[NodeWithScore]:
-        return (
-            self._nodes(self._scope.memory.recall(query, self._task_type, top_k=self._top_k)) if query.strip() else []
-        )
+        if not (query := as_query(query)):
+            return []
+        found = self._guard.attempt("recall", self._scope.memory.recall, query, self._task_type, top_k=self._top_k)
+        return [] if found is None else self._nodes(found)
 
 
 class EpisodicRetriever(_TierRetriever):

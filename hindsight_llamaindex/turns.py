@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from llama_index.core.agent.workflow import ToolCallResult
 
-from hindsight_core import Recall, Task
+from hindsight_core import Memory, Recall, Task
+from hindsight_core.adapting.after_errors import reports_error
 from hindsight_core.adapting.tools import OWN_TOOL_NAMES
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.messages import Message, content_text
@@ -27,18 +28,23 @@ class Turn:
     tools: set[str] = field(default_factory=set)
     failed_tools: set[str] = field(default_factory=set)
 
-    def add_step(self, result: ToolCallResult) -> None:
+    def add_step(self, memory: Memory, result: ToolCallResult) -> None:
         output, tool = result.tool_output, result.tool_name
         self.tools.add(tool)
-        if self.task is None or tool in OWN_TOOL_NAMES:
+        if tool in OWN_TOOL_NAMES:
             return
-        if tool == "handoff" and not output.is_error:
+        if self.task and tool == "handoff" and not output.is_error:
             self.task.state("agent", result.tool_kwargs.get("to_agent"))
             return
         # LlamaIndex shows the model only an exception's message, which may be empty, or a bare key.
         text = f"{type(output.exception).__name__}: {output.content}" if output.exception else output.content
         message = {"role": "tool", "tool_call_id": result.tool_id, "content": text, "is_error": output.is_error}
-        if self.task.tool_result(clip(tool.strip() or "unnamed", MAX_NAME_CHARS), result.tool_kwargs, message):
+        name = clip(tool.strip() or "unnamed", MAX_NAME_CHARS)
+        if (
+            self.task.tool_result(name, result.tool_kwargs, message)
+            if self.task
+            else reports_error(memory, name, message)
+        ):
             self.new_errors.append((tool, text))
             self.failed_tools.add(tool)
 

@@ -65,10 +65,11 @@ def test_a_later_dynamic_prompt_erases_nothing(run, agent, memory):
     assert NOTE in model.prompt()
 
 
-def test_recall_is_once_a_turn_and_again_after_an_error(run, agent, memory, queries):
+@pytest.mark.parametrize("record", [True, False])
+def test_recall_is_once_a_turn_and_again_after_an_error(run, agent, memory, queries, record):
     memory.remember("Too Many Requests (429) from refund: wait a moment")
     model = scripted(calls("track", order=7), calls("refund", order=7), calls("track", order=7), "Sorry.")
-    run.invoke(agent(model), ask("Money back"))
+    run.invoke(agent(model, record=record), ask("Money back"))
     assert queries == ["Money back", "refund: 429 Too Many Requests\nMoney back"]
     assert ["wait a moment" in text_of(prompt) for prompt in model.prompts] == [False, False, True, True]
 

@@ -233,3 +233,12 @@ async def test_one_agent_serves_many_users_at_once(hindsight):
     assert [[step.arguments["order"] for step in only_task(hindsight.scope(u)).steps] for u in users] == [
         [number] for number in range(6)
     ]
+
+
+async def test_a_run_that_is_not_recorded_still_recalls_after_an_error(make, llm, memory):
+    memory.remember("Too Many Requests (429) from refund: wait a moment")
+    llm.replies = list(RECOVERY)
+    chat = HindsightMemory.from_defaults(memory, record=False, strict=True)
+    await make(llm=llm, tools=[refund]).run("Money back", memory=chat)
+    assert ["wait a moment" in text_of(prompt) for prompt in llm.prompts] == [False, True, True]
+    assert len(memory.episodes()) == 1

@@ -46,3 +46,12 @@ async def test_a_react_agents_rounds_come_back_as_plain_text(llm, chat):
     assert (observation.role, observation.content) == ("user", "Observation: sealed")
     for message in (action, observation):
         assert ([block.block_type for block in message.blocks], message.additional_kwargs) == (["text"], {})
+
+
+async def test_the_turn_after_a_crash_sees_what_was_done(llm, chat):
+    llm.replies = [Use("read", {"page": 0}), TimeoutError()]
+    agent = MAKERS["function"](llm=llm, tools=[read])
+    with pytest.raises(TimeoutError):
+        await agent.run(REQUEST, memory=chat)
+    await agent.run("Carry on", memory=chat)
+    assert [message.role.value for message in llm.prompts[-1]] == ["user", "assistant", "tool", "user"]

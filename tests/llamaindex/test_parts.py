@@ -11,7 +11,7 @@ from llama_index.core.memory import Memory as StockMemory
 from llama_index.core.query_engine import RetrieverQueryEngine
 from llama_index.core.tools.calling import call_tool
 
-from hindsight_core import Hindsight, InvalidInputError
+from hindsight_core import Hindsight, HindsightError, InvalidInputError
 from hindsight_core.adapting.tools import TOOLS
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_llamaindex import (
@@ -189,3 +189,11 @@ async def test_llamaindex_models_serve_as_hindsights(llm, location, is_async):
     assert hit.text == summary
     assert hit.explanation.cosine > 0.5
     assert "Refund order 7" in summariser.prompts[0][-1].content
+
+
+def test_a_retriever_finds_nothing_while_the_store_is_down(hindsight, memory, caplog):
+    hindsight.close()
+    assert EpisodicRetriever(memory).retrieve("parcel") == []
+    assert "could not recall" in caplog.text
+    with pytest.raises(HindsightError, match="closed"):
+        EpisodicRetriever(memory, strict=True).retrieve("parcel")
