@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hindsight_core.cli.output import counted, whose
 from hindsight_core.cli.target import Target, missing_file
@@ -47,7 +47,7 @@ def examine(target: Target) -> Iterator[Finding]:
     yield Finding("Scope", "ok", f"Without --user and --agent, commands work on {whose(scope)}.")
     # Redis and Neo4j are checked apart from the store, so that one that is down hides no other fault.
     working, facts = arguments["working"], arguments["facts"]
-    alone = arguments | {"working": None, "facts": replace(facts, neo4j_url=None)}
+    alone: dict[str, Any] = arguments | {"working": None, "facts": replace(facts, neo4j_url=None)}
     try:
         if path := missing_file(arguments["location"]):
             raise StoreError(f"There is none at {path}. Check --db; the first write or import makes one.")

@@ -87,7 +87,7 @@ class AsyncSession(_Twin[Session]):
                 raise errors.pop()
             return view
 
-        return await model(await self._workers.run(self.sync.call, fail_once, **beside))
+        return await model(await self._workers.run(lambda: self.sync.call(fail_once, **beside)))
 
 
 class AsyncContextWindow(_Twin[ContextWindow]):

@@ -150,9 +150,8 @@ class Endpoint:
         if status == 401:
             # The server's words are left out: they often hold a part of the key.
             problem = "refused the API key" if self._key else "needs an API key"
-            return ModelError(
-                self.failure(f"{problem} (401). Check api_key (LLM_API_KEY), and that it is for this URL.")
-            )
+            cure = "Check api_key (LLM_API_KEY, or this model's own _API_KEY), and that it is for this URL."
+            return ModelError(self.failure(f"{problem} (401). {cure}"))
         reason = self._quote(_reason(error.body))
         message = self.failure(f"answered {status}: {reason.rstrip('.')}.")
         if status == 403:

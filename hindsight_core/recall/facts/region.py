@@ -92,8 +92,8 @@ class Region:
             if period := edge.period_at(self._time):
                 own = terms_of(f"{edge.subject} {edge.relation} {edge.object}")
                 terms, characters = self._wanted.intersection(own), self._characters.intersection(own)
-                meaning = closeness.get(edge.number, (None, None, None))
-                self._add(Link(edge, period, *meaning, terms, characters, edge.subject_key in self.user))
+                whole, relation, vector = closeness.get(edge.number, (None, None, None))
+                self._add(Link(edge, period, whole, relation, vector, terms, characters, edge.subject_key in self.user))
 
     def open(self, keys: Iterable[str], *, are_named: bool = False) -> None:
         """Read the facts of these entities. What merely points at a hub is read only if the query names the hub."""
