@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from benchmarks.corpus import Corpus, make_corpus, real_corpus
 
 _PEER_SECONDS = 5
 _ROUNDS = 10
+_WRITE_ROUNDS = 5
 
 
 def main() -> None:
@@ -91,14 +93,17 @@ def hindsight_figures(
 def writes(corpus: Corpus, folder: Path, names: Sequence[str]) -> None:
     items = items_of(corpus, 1)[:10_300]
     bulk, single = items[:-300], items[-300:]
-    print(f"{len(bulk):,} memories in bulk, then {len(single)} one at a time")
-    for name in names:
-        if contender := open_contender(name, folder / name, corpus.embedder(), one_user=True):
+    print(f"{len(bulk):,} memories in bulk, then {len(single)} one at a time; medians of {_WRITE_ROUNDS} rounds")
+    rounds: dict[str, list[tuple[float, float]]] = {}
+    # They take turns, each time with a new store, so that noise falls on all alike.
+    for turn, name in product(range(_WRITE_ROUNDS), names):
+        if contender := open_contender(name, folder / f"{name}{turn}", corpus.embedder(), one_user=True):
             [bulk_ms] = timed([partial(contender.add, bulk)])
             single_ms = median(timed([partial(contender.add, [item]) for item in single]))
-            print(
-                f"{name:15} bulk {1000 * len(bulk) / bulk_ms:,.0f} a second; one write {single_ms:.2f} ms", flush=True
-            )
+            rounds.setdefault(name, []).append((bulk_ms, single_ms))
+    for name, times in rounds.items():
+        bulk_ms, single_ms = np.median(times, axis=0)
+        print(f"{name:15} bulk {1000 * len(bulk) / bulk_ms:,.0f} a second; one write {single_ms:.2f} ms")
 
 
 def new_process(name: str, folder: Path, corpus: Corpus, users: int) -> str:

@@ -19,6 +19,9 @@ _ESCAPE = "\ufdd0"
 _UNSTORABLE = re.compile(f"[\x00\ud800-\udfff{_ESCAPE}]")
 _ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
 _JSON_ESCAPE = re.compile(r"\\(u0000|.)")
+# Made once: json.loads and json.dumps would make one for each call with these options.
+_DECODER = json.JSONDecoder(strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _MAX_LISTED = 500
 
 
@@ -29,7 +32,7 @@ class Json:
     value: Any
 
     def text(self) -> str:
-        text = json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
+        text = _ENCODER.encode(self.value)
         if "\\u0000" in text:
             text = _JSON_ESCAPE.sub(lambda match: "\x00" if match[1] == "u0000" else match[0], text)
         return escape(text)
@@ -76,7 +79,7 @@ def unescape_row(row: Row) -> Row:
 
 
 def read_json(text: str | None) -> Any:
-    return None if text is None else json.loads(text, strict=False)
+    return None if text is None else _DECODER.decode(text)
 
 
 def read_time(value: str | datetime) -> datetime:

@@ -26,9 +26,10 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = f"(?P<count>\\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _UNIT = "(?P<unit>day|week|month|year|天|周|星期|礼拜|月|年)"
 _CHINESE_MONTH = "(?P<month>1[0-2]|0?[1-9]|十[一二]?|[一二三四五六七八九])月(?:(?P<day>[0-3]?\\d)[日号])?"
+# Every branch starts with a plain character, which lets the search skip ahead. A month must start a word.
 _CUE = re.compile(
-    r"(?:19|20)\d\d|day|night|morning|evening|afternoon|tomorrow|week|month|year|spring|summer|autumn|fall|winter"
-    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|[天晚周期拜月年]"
+    r"19\d\d|20\d\d|day|night|morning|evening|afternoon|tomorrow|week|month|year|spring|summer|autumn|fall|winter"
+    r"|天|晚|周|期|拜|月|年|" + "|".join(rf"{name[:3]}(?<!\w...)" for name in _MONTHS)
 )
 
 

@@ -17,6 +17,7 @@ from hindsight_core.stores.sqlite.schema import prepare
 from hindsight_core.stores.sqlite.scrubbing import finish_scrub, scrub
 
 _BUSY_SECONDS = 60
+_STORED_AS_THEY_ARE = frozenset({type(None), int, float, bytes})
 _IDLE_CONNECTIONS = 8
 _CURES = {
     "SQLITE_NOTADB": "It is not a Hindsight database. Choose another path.",
@@ -154,14 +155,12 @@ def _begin_writing(connection: sqlite3.Connection) -> None:
 
 
 def _stored(parameters: Sequence[Any]) -> list[Any]:
-    return [
-        escape(value)
-        if isinstance(value, str)
-        # Fixed width, so that times sort as text.
-        else value.astimezone(UTC).isoformat(timespec="microseconds")
-        if isinstance(value, datetime)
-        else value.text()
-        if isinstance(value, Json)
-        else value
-        for value in parameters
-    ]
+    return [value if type(value) in _STORED_AS_THEY_ARE else _converted(value) for value in parameters]
+
+
+def _converted(value: object) -> object:
+    if isinstance(value, str):
+        return escape(value)
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="microseconds")  # Fixed width, so that times sort as text.
+    return value.text() if isinstance(value, Json) else value

@@ -10,10 +10,10 @@ from hindsight_core.model.search import Floats, Rows, Vector
 
 _SCALE = 32767
 _EXACT_UP_TO = 4_000
-_SHORTLIST = 1_200
+_SHORTLIST = 800
 _USUAL_DIMENSION = 384
-_BLOCK = 16_384
-_SAMPLE = 8_192
+_BLOCK = 25_000
+_SAMPLE = 4_096
 _FAR = np.iinfo(np.uint16).max
 
 
@@ -106,13 +106,15 @@ class Vectors:
 
     def _distances(self, query: Vector) -> NDArray[np.uint16]:
         self._sign_new_rows()
-        signs = self._signs_of(query[None] * _SCALE)
-        distances = np.empty(self._size, np.uint16)
-        differing = np.empty((len(signs), _BLOCK), np.uint64)
+        signs = self._signs_of(query[None] * _SCALE).ravel()
+        distances = np.zeros(self._size, np.uint16)
+        differing = np.empty(_BLOCK, np.uint64)
+        # One word of one block at a time, so that what is in between stays in the processor's cache.
         for start in range(0, self._size, _BLOCK):
             end = min(start + _BLOCK, self._size)
-            block = np.bitwise_xor(self._signs[:, start:end], signs, out=differing[:, : end - start])
-            np.add.reduce(np.bitwise_count(block), axis=0, dtype=np.uint16, out=distances[start:end])
+            totals, scratch = distances[start:end], differing[: end - start]
+            for stored, sign in zip(self._signs[:, start:end], signs, strict=True):
+                totals += np.bitwise_count(np.bitwise_xor(stored, sign, out=scratch))
         return distances
 
     def _sign_new_rows(self) -> None:
