@@ -22,6 +22,8 @@ class Corpus:
     vectors: np.ndarray
     queries: list[str]
     query_vectors: np.ndarray
+    targets: list[int]
+    """The row of each query's memory."""
 
     def embedder(self) -> "LookupEmbedder":
         return LookupEmbedder(self)
@@ -69,7 +71,7 @@ def make_corpus(size: int, queries: int = 200, seed: int = 0) -> Corpus:
     asked = [
         " ".join([*random.choice(texts[row].split(), 4), *random.choice(texts[row - 1].split(), 4)]) for row in targets
     ]
-    return Corpus(texts, vectors, asked, _near(vectors[targets], 0.8, random))
+    return Corpus(texts, vectors, asked, _near(vectors[targets], 0.8, random), targets.tolist())
 
 
 def real_corpus(path: Path, size: int, queries: int = 200) -> Corpus:
@@ -79,7 +81,8 @@ def real_corpus(path: Path, size: int, queries: int = 200) -> Corpus:
     if not kept.exists():
         np.save(kept, np.array(LocalEmbedder().embed_documents(lines), np.float32))
     vectors = np.load(kept)
-    return Corpus(lines[:-queries], vectors[:-queries], lines[-queries:], vectors[-queries:])
+    nearest = [int((vectors[:-queries] @ vector).argmax()) for vector in vectors[-queries:]]
+    return Corpus(lines[:-queries], vectors[:-queries], lines[-queries:], vectors[-queries:], nearest)
 
 
 def _near(vectors: np.ndarray, noise: float, random: np.random.Generator) -> np.ndarray:

@@ -52,7 +52,8 @@ def searches(corpus: Corpus, folder: Path, names: Sequence[str], users: int) -> 
             continue
         contender.add(items)
         figures = [f"load {time.perf_counter() - started:.1f} s"]
-        asked = [(f"user{number % users}", query) for number, query in enumerate(corpus.queries)]
+        # A query comes from the owner of its memory: a recall that finds nothing loads nothing, and is quicker.
+        asked = [(items[row].user, query) for row, query in zip(corpus.targets, corpus.queries, strict=True)]
         calls = [partial(contender.search, user, query, 5) for user, query in asked]
         if name == "Hindsight":
             figures += hindsight_figures(contender, corpus, calls, users)
@@ -83,11 +84,11 @@ def hindsight_figures(
         time.sleep(0.3)  # BLAS's threads spin for a while after a scan.
         recall_ms += timed(calls[turn::_ROUNDS])
     for number, call in enumerate(calls[:50]):
-        hindsight.add([Item(f"user{number % users}", f"new{number}", corpus.texts[number])])
+        hindsight.add([Item(f"user{corpus.targets[number] % users}", f"new{number}", corpus.texts[number])])
         after_write_ms += timed([call])
     figures = [f"search {median(recall_ms):.2f} ms", f"after a write {median(after_write_ms):.2f} ms"]
     figures += [f"exact numpy scan {median(scan_ms):.2f} ms"] if users == 1 else [f"a user's first {first:.2f} ms"]
-    return [*figures, f"{agreement:.3f} of the exact result"]
+    return [*figures, f"{mean(map(len, found)):.1f} hits", f"{agreement:.3f} of the exact result"]
 
 
 def writes(corpus: Corpus, folder: Path, names: Sequence[str]) -> None:

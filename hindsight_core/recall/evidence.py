@@ -48,7 +48,7 @@ def gather(found: list[Candidates], query: Query) -> Evidence:
     mean_length = sum(layer.mean_length * layer.entries for layer in scopes) / entries
     term_entries = np.sum([layer.term_entries for layer in scopes], axis=0)
     weights = idf(term_entries, entries) * query.term_weights
-    names = (query.hashes[:, None] == np.unique(traits["speaker"])).any(axis=1)
+    names = (query.hashes[:, None] == traits["speaker"]).any(axis=1)
     matched = saturation(counts, traits["length"][:, None], mean_length)
     bm25 = matched @ weights
     if names.any():

@@ -166,9 +166,9 @@ class ScopeCache:
 
     def _neighbours(self, rows: Rows) -> Rows:
         places = self._trait("place")
-        wanted = (places[rows][places[rows] != 0, None] + _STEPS).ravel()
-        if not len(wanted):
+        if not (found_at := places[rows]).any():
             return rows[:0]
+        wanted = (found_at[found_at != 0, None] + _STEPS).ravel()
         if self.size - len(self._by_place) > _LONGEST_UNSORTED:
             self._by_place = np.argsort(places, kind="stable")
             self._sorted_places = places[self._by_place]
@@ -185,7 +185,10 @@ def _best(rows: Rows, scores: Floats, count: int) -> Rows:
     """The highest-scoring of ascending rows, best first; ties go to the later row."""
     if len(rows) > count:
         cutoff = np.partition(scores, -count)[-count]
-        kept = np.concatenate([np.flatnonzero(scores == cutoff)[-count:], np.flatnonzero(scores > cutoff)])
+        kept = (scores >= cutoff).nonzero()[0]
+        if len(kept) > 2 * count:  # Too many ties to sort.
+            is_tied = scores[kept] == cutoff
+            kept = np.concatenate([kept[is_tied][-count:], kept[~is_tied]])
         rows, scores = rows[kept], scores[kept]
     return rows[np.lexsort((rows, scores))[::-1][:count]]
 

@@ -76,8 +76,10 @@ class Vectors:
         return bool(self.missing and (among & ~self._present[: self._size]).any())
 
     def cosines(self, query: Vector, rows: Rows) -> Floats:
+        """`rows` ascend without repeats."""
+        values = self._values[: self._size] if len(rows) == self._size else self._values.take(rows, axis=0)
         # Not a matrix product: waking BLAS's threads for so little can take ten times as long on a busy machine.
-        cosines: Floats = np.einsum("ij,j->i", self._values.take(rows, axis=0), query / _SCALE)
+        cosines: Floats = np.einsum("ij,j->i", values, query / _SCALE)
         if self.missing:
             cosines[~self._present[rows]] = np.nan
         return cosines
