@@ -162,12 +162,14 @@ class Mem0:
 
 
 class PlainBm25:
-    """rank-bm25 over stemmed words, and over characters and bigrams for Chinese. For one user only."""
+    """rank-bm25 over stemmed words without stop words, and over characters and bigrams for Chinese. For one user only."""
 
     def __init__(self, folder: Path, embedder: Any, *, one_user: bool) -> None:
         import Stemmer
 
-        self._stem = Stemmer.Stemmer("english").stemWords
+        from hindsight_core.text.english import STOP_WORDS
+
+        self._stem, self._stop_words = Stemmer.Stemmer("english").stemWords, STOP_WORDS
 
     def add(self, items: Sequence[Item]) -> None:
         from rank_bm25 import BM25Okapi
@@ -179,7 +181,7 @@ class PlainBm25:
         return self._index.get_top_n(self._terms(query), self._ids, count)
 
     def _terms(self, text: str) -> list[str]:
-        words = self._stem(re.findall("[a-z0-9]+", text.lower()))
+        words = self._stem([word for word in re.findall("[a-z0-9]+", text.lower()) if word not in self._stop_words])
         return [*words, *re.findall("[\u4e00-\u9fff]", text), *re.findall("(?=([\u4e00-\u9fff]{2}))", text)]
 
 

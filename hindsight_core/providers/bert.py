@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,32 +39,26 @@ class Bert:
         # BLAS is bypassed for arrays that a file leaves unaligned.
         self._weights = {name: np.require(tensor, requirements="A") for name, tensor in self._weights.items()}
 
-    def mean_vectors(self, texts: Sequence[str]) -> list[Vector]:
-        """For each text, the mean of its tokens' last states."""
-        vectors = []
-        for batch in self._batches(texts):
+    def mean_vectors(self, texts: Sequence[str], most_windows: int) -> list[Vector]:
+        """For each text, the mean of its tokens' last states. A long text is read in several windows."""
+        windows = [[first, *first.overflowing][:most_windows] for first in map(self._tokenizer.encode, texts)]
+        sums = []
+        for batch in _batches(chain.from_iterable(windows)):
             states, spans = self._encode(batch, first_only=False)
-            vectors += [states[span].mean(axis=0) for span in spans]
-        return vectors
+            sums += [states[span].sum(axis=0) for span in spans]
+        edges = pairwise(accumulate(map(len, windows), initial=0))
+        return [
+            np.sum(sums[start:end], axis=0) / sum(map(len, own))
+            for own, (start, end) in zip(windows, edges, strict=True)
+        ]
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each pair of texts, the output of a classifier with one label."""
         logits = []
-        for batch in self._batches(pairs):
+        for batch in _batches(starmap(self._tokenizer.encode, pairs)):
             pooled = np.tanh(self._linear("pooler.dense", self._encode(batch, first_only=True)[0]))
             logits += self._linear("classifier", pooled)[:, 0].tolist()
         return logits
-
-    def _batches(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> Iterator[list["Encoding"]]:
-        batch, tokens = [], 0
-        for item in inputs:
-            batch.append(self._tokenizer.encode(item) if isinstance(item, str) else self._tokenizer.encode(*item))
-            tokens += len(batch[-1])
-            if tokens >= _BATCH_TOKENS:
-                yield batch
-                batch, tokens = [], 0
-        if batch:
-            yield batch
 
     def _encode(self, batch: list["Encoding"], *, first_only: bool) -> tuple[Vector, list[slice]]:
         """The last states and each text's rows in them. `first_only` spares the last layer all but first tokens."""
@@ -115,6 +109,18 @@ class Bert:
         rows *= self._weights[f"{name}.weight"]
         rows += self._weights[f"{name}.bias"]
         return rows
+
+
+def _batches(encodings: Iterable["Encoding"]) -> Iterator[list["Encoding"]]:
+    batch, tokens = [], 0
+    for encoding in encodings:
+        batch.append(encoding)
+        tokens += len(encoding)
+        if tokens >= _BATCH_TOKENS:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
 
 
 def _gelu(x: Vector) -> Vector:

@@ -9,6 +9,7 @@ from hindsight_core.providers.texts import check_texts
 
 _REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_TOKENS = 128  # As it was trained
+_MOST_WINDOWS = 4
 _MAX_CHARS = 2_000
 _MODEL = HubModel(_REPOSITORY, FILES, 480, lambda folder: Bert(folder, _MAX_TOKENS))
 
@@ -27,7 +28,8 @@ class MultilingualEmbedder:
 
     def embed_documents(self, texts: list[str]) -> list[Vector]:
         readable = check_texts(texts, _MAX_CHARS)
-        return [vector / np.linalg.norm(vector) for vector in _MODEL.get(self._folder).mean_vectors(readable)]
+        vectors = _MODEL.get(self._folder).mean_vectors(readable, _MOST_WINDOWS)
+        return [vector / np.linalg.norm(vector) for vector in vectors]
 
     def embed_query(self, text: str) -> Vector:
         return self.embed_documents([text])[0]

@@ -16,7 +16,7 @@ TEXTS = ["Hi", "The refund for order 1042 failed with error 429.", "She keeps be
 
 def test_the_forward_pass_agrees_with_onnx_runtime():
     bert = HubModel("sentence-transformers/all-MiniLM-L6-v2", FILES, 90, lambda folder: Bert(folder, 128)).get(None)
-    for ours, theirs in zip(bert.mean_vectors(TEXTS), LocalEmbedder().embed_documents(TEXTS), strict=True):
+    for ours, theirs in zip(bert.mean_vectors(TEXTS, 1), LocalEmbedder().embed_documents(TEXTS), strict=True):
         assert ours @ theirs / np.linalg.norm(ours) > 0.98  # Theirs is quantised
 
 
@@ -46,6 +46,15 @@ def test_the_multilingual_embedder_recalls_across_languages(tmp_path):
         for id, query in {"allergy": "peanut allergy", "flight": "When do I fly to Rome?", "dog": "我养的狗"}.items():
             assert memory.recall(query).episodes[0].id == id
         assert not memory.recall("Configure the load balancer").episodes
+
+
+def test_the_multilingual_embedder_reads_past_its_first_window():
+    embedder, opening = MultilingualEmbedder(), "The weather was mild that week. " * 20
+    bees, taxes = (opening + ending * 30 for ending in ("She keeps bees. ", "He filed his taxes. "))
+    together = embedder.embed_documents([bees, "Hi", taxes])
+    honey = embedder.embed_query("honey and beekeeping")
+    assert honey @ together[0] > honey @ together[2] + 0.1
+    assert together[2] == pytest.approx(embedder.embed_query(taxes), abs=1e-4)
 
 
 def test_a_folder_without_the_model_says_what_it_must_hold(tmp_path):
