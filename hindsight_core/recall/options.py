@@ -37,7 +37,7 @@ class RecallOptions:
     """The cosine that counts as on topic. None uses the embedder's calibration."""
     strict_type: bool = True
     reranker: Reranker | None = None
-    """Such as `hindsight_core.providers.LocalReranker()`. It is slower and ranks better."""
+    """Such as `hindsight_core.providers.LocalReranker()`. It is far slower, and ranks a little better."""
 
     def __post_init__(self) -> None:
         check_count("top_k", self.top_k, 1, MAX_TOP_K)

@@ -15,7 +15,7 @@ Reranker = Callable[[str, list[str]], Sequence[float]]
 """Scores each text for the query, higher for better. With a `scripts` attribute, it is asked only in those."""
 
 RERANKED = 30
-SHARE = 0.2
+SHARE = 0.1
 
 
 def rerank(reranker: Reranker, query: str, texts: list[str]) -> Floats | None:
