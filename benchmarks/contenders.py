@@ -162,7 +162,7 @@ class Mem0:
 
 
 class PlainBm25:
-    """rank-bm25 over stemmed words without stop words, and over characters and bigrams for Chinese. For one user only."""
+    """rank-bm25 over stems, less stop words, and over characters and bigrams for Chinese. For one user only."""
 
     def __init__(self, folder: Path, embedder: Any, *, one_user: bool) -> None:
         import Stemmer
