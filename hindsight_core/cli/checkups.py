@@ -1,7 +1,6 @@
 """What `doctor` examines. A finding that is not "ok" says how to cure it."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
 from typing import Any, Literal, NamedTuple
@@ -124,13 +123,10 @@ def _redis(options: WorkingOptions) -> Iterator[Finding]:
 
 def _neo4j(options: FactOptions) -> Iterator[Finding]:
     if options.neo4j_url:
-        from hindsight_core.stores.neo4j.connection import Connection
-        from hindsight_core.stores.neo4j.graph import Neo4jFacts
+        from hindsight_core.semantic.facts.mirror import neo4j_problem
 
-        server = Connection(options.neo4j_url, options.neo4j_user, options.neo4j_password, options.neo4j_database, None)
-        with closing(server):
-            Neo4jFacts(server).ping()
-        yield Finding("Neo4j", "ok", "It answers.")
+        problem = neo4j_problem(options)
+        yield Finding("Neo4j", "failed" if problem else "ok", problem or "It answers.")
 
 
 def _pending_work(engine: Engine) -> Iterator[Finding]:

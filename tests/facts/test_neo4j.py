@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from hindsight_core import FactOptions, Hindsight, InvalidInputError, StoreError
+from hindsight_core.semantic.facts.mirror import neo4j_problem
 from hindsight_core.stores.tables.fact_search import FactSearch
 from tests.facts.support import CHAIN, month, objects, triples
 from tests.support.neo4j_server import PASSWORD
@@ -198,7 +199,7 @@ def test_kill_and_restart_under_load_from_four_processes(location, embedder, neo
 def test_credentials_may_be_in_the_url_and_wrong_ones_are_named(tmp_path, embedder, neo4j):
     url = f"neo4j://neo4j:{quote(PASSWORD, safe='')}@127.0.0.1:{neo4j.port}/"
     with Hindsight(tmp_path / "memory.db", embedder=embedder, facts=FactOptions(neo4j_url=url)) as hindsight:
-        assert hindsight._engine.facts.neo4j_problem() is None
+        assert neo4j_problem(hindsight._engine.facts.options) is None
     for wrong, message in [
         ({"neo4j_password": "hunter2"}, "refused the login"),
         ({"neo4j_database": "nope"}, "no data"),
@@ -217,7 +218,7 @@ def test_a_missing_server_is_named_and_memory_works_without_it(location, embedde
             memory = hindsight.scope("alice")
             memory.add_facts(CHAIN)
             assert triples(memory.recall("Alice wants to pay").facts) == CHAIN
-            assert address in hindsight._engine.facts.neo4j_problem()
+            assert address in neo4j_problem(hindsight._engine.facts.options)
             hindsight.forget_user("alice")
     assert caplog.text.count(f"Neo4j at bolt://{address}") == 1
     assert "hunt" not in caplog.text + repr(options)

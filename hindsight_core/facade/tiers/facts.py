@@ -62,10 +62,6 @@ class FactTier:
             raise ModelError(f"Some facts are left. {self._core.embedding.failure or ''} Call reembed again to go on.")
         return done
 
-    def neo4j_problem(self) -> str | None:
-        """Why Neo4j cannot be used just now. None if it can, or if none is configured."""
-        return self._mirror.problem() if self._mirror else None
-
     def _open_mirror(self, fallback: FactSearch) -> None:
         from hindsight_core.semantic.facts.mirror import Mirror
 

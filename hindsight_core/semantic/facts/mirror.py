@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.graph import Expander, Layer, Reach
@@ -22,6 +23,25 @@ _ERASURE_SECONDS = 10
 _POLL_SECONDS = 0.25
 
 
+def neo4j_problem(options: FactOptions) -> str | None:
+    """Why Neo4j cannot be used just now. None if it can."""
+    server = _connect(options)
+    with closing(server.connection):
+        try:
+            server.ping()
+        except StoreError as error:
+            return str(error)
+    return None
+
+
+def _connect(options: FactOptions) -> Neo4jFacts:
+    return Neo4jFacts(
+        Connection(
+            options.neo4j_url, options.neo4j_user, options.neo4j_password, options.neo4j_database, options.neo4j_driver
+        )
+    )
+
+
 class Mirror:
     """Implements `Expander`. It calls `ask_for_sync` when `sync` should soon be run, off the request's path."""
 
@@ -29,15 +49,7 @@ class Mirror:
         self, database: Database, options: FactOptions, fallback: Expander, ask_for_sync: Callable[[], object]
     ) -> None:
         self._facts, self._scopes = FactTable(database), MirrorTable(database)
-        self._neo4j = Neo4jFacts(
-            Connection(
-                options.neo4j_url,
-                options.neo4j_user,
-                options.neo4j_password,
-                options.neo4j_database,
-                options.neo4j_driver,
-            )
-        )
+        self._neo4j = _connect(options)
         self._fallback, self._ask_for_sync = fallback, ask_for_sync
         self.is_down = False
         self._is_prepared = False
@@ -57,13 +69,6 @@ class Mirror:
                 if time.monotonic() + _POLL_SECONDS >= deadline:
                     return self._note_failure(error)
                 time.sleep(_POLL_SECONDS)
-
-    def problem(self) -> str | None:
-        try:
-            self._neo4j.ping()
-        except StoreError as error:
-            return str(error)
-        return None
 
     def expand(self, layer: Layer, reaches: Sequence[Reach], time: int, limit: int) -> list[list[int]]:
         if self._is_prepared:
