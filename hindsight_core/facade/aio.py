@@ -1,7 +1,7 @@
 """The async twins of the facade. Each method runs its sync namesake on a bounded pool of threads."""
 
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
@@ -14,6 +14,7 @@ from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message
 from hindsight_core.working import ContextWindow, Session
+from hindsight_core.working.conversation import other_tokens
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -71,23 +72,25 @@ class AsyncSession(_Twin[Session]):
     export = _delegate(Session.export)
     restore = _delegate(Session.restore)
 
-    async def call(self, model: Callable[[list[Message]], Awaitable[R]], **beside: Any) -> R:
+    async def call(
+        self,
+        model: Callable[[list[Message]], Awaitable[R]],
+        *,
+        system: str | None = None,
+        tools: Iterable[object] | None = None,
+        reserve_tokens: int = 0,
+    ) -> R:
         """`Session.call` for an async model, which is awaited on the caller's loop and so holds no thread."""
         if not callable(model):
             raise wrong_type("model", "an async function that takes the messages", model)
-        view = await self.view(**beside)
+        beside = await self._workers.run(other_tokens, self.sync._setup, system, tools, reserve_tokens)
+        messages, _ = await self._workers.run(self.sync._fit, beside)
         try:
-            return await model(view)
+            return await model(messages)
         except Exception as error:
-            errors = [error]
-
-        # Shown the same error, the sync method either raises it or tries again with a shorter view.
-        def fail_once(view: list[Message]) -> list[Message]:
-            if errors:
-                raise errors.pop()
-            return view
-
-        return await model(await self._workers.run(lambda: self.sync.call(fail_once, **beside)))
+            if (shorter := await self._workers.run(self.sync._view_after, error, beside)) is None:
+                raise
+        return await model(shorter)
 
 
 class AsyncContextWindow(_Twin[ContextWindow]):

@@ -93,12 +93,9 @@ class Session(Displayed):
         try:
             return model(messages)
         except Exception as error:
-            if not (self._setup.options.enable_condenser and is_context_overflow(error)):
+            if (shorter := self._view_after(error, beside)) is None:
                 raise
-            messages, condensation = self._fit(beside, "overflow")
-            if condensation is None:
-                raise
-        return model(messages)
+        return model(shorter)
 
     def look_up(self, query: str) -> str:
         """Search what was forgotten, masked or shortened. The answer is worded as a tool's result."""
@@ -134,6 +131,13 @@ class Session(Displayed):
 
     def _keeper(self, snapshot: Snapshot) -> Keeper:
         return partial(self._keep, self.id, partial(self._log.is_still, snapshot.head))
+
+    def _view_after(self, error: Exception, beside: int) -> list[Message] | None:
+        """A shorter view to try again with. None if the error is no overflow, or nothing can be condensed."""
+        if not (self._setup.options.enable_condenser and is_context_overflow(error)):
+            return None
+        messages, condensation = self._fit(beside, "overflow")
+        return None if condensation is None else messages
 
     def _fit(self, beside: int, force: Force | None = None) -> tuple[list[Message], Condensation | None]:
         while snapshot := self._log.snapshot():
