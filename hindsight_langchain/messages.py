@@ -14,7 +14,7 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from hindsight_core.adapting.exchanges import as_query as as_query
+from hindsight_core.adapting.exchanges import as_query
 from hindsight_core.model.checks import MAX_NAME_CHARS, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import ROLES, Message, call_arguments, content_text

@@ -54,6 +54,11 @@ class Calibration:
     """The usual cosine of unrelated texts."""
     scripts: tuple[str, ...] = tuple(_PAIRS)
 
+    @property
+    def span(self) -> float:
+        """From the floor to the threshold, and never so little that chance would look like meaning."""
+        return max(self.threshold - self.floor, 0.05)
+
 
 def declared_calibration(embedder: Embedder) -> Calibration | None:
     """An embedder may state `similarity_threshold`, and with it `similarity_floor` and `scripts`."""

@@ -131,7 +131,7 @@ class Region:
             return {}
         vectors = unpack(list(readable.values()))
         cosines = np.einsum("ijk,k->ij", vectors, vector).round(4)
-        closeness = (cosines - calibration.floor) / max(calibration.threshold - calibration.floor, 0.05)
+        closeness = (cosines - calibration.floor) / calibration.span
         rows = zip(readable, closeness.tolist(), vectors[:, 1], strict=True)
         return {number: (whole, relation, its_vector) for number, (whole, relation), its_vector in rows}
 

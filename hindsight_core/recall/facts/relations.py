@@ -87,8 +87,7 @@ class AskedRelations:
         if vector is None:
             return 0
         cosine = round(float(np.dot(self._vectors[term], vector)), 4)
-        floor, threshold = self._calibration.floor, self._calibration.threshold
-        return min((cosine - floor) / max(threshold - floor, 0.05) - _CHANCE_CLOSENESS, 1)
+        return min((cosine - self._calibration.floor) / self._calibration.span - _CHANCE_CLOSENESS, 1)
 
 
 def words_for(query: Query, terms: Set[str]) -> list[str]:

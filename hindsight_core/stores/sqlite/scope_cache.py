@@ -185,10 +185,7 @@ def _best(rows: Rows, scores: Floats, count: int) -> Rows:
     """The highest-scoring of ascending rows, best first; ties go to the later row."""
     if len(rows) > count:
         cutoff = np.partition(scores, -count)[-count]
-        kept = (scores >= cutoff).nonzero()[0]
-        if len(kept) > 2 * count:  # Too many ties to sort.
-            is_tied = scores[kept] == cutoff
-            kept = np.concatenate([kept[is_tied][-count:], kept[~is_tied]])
+        kept = np.concatenate([np.flatnonzero(scores == cutoff)[-count:], np.flatnonzero(scores > cutoff)])
         rows, scores = rows[kept], scores[kept]
     return rows[np.lexsort((rows, scores))[::-1][:count]]
 
