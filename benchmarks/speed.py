@@ -45,6 +45,8 @@ def main() -> None:
 
 def searches(corpus: Corpus, folder: Path, names: Sequence[str], users: int) -> None:
     items = items_of(corpus, users)
+    # A query comes from the owner of its memory: a recall that finds nothing loads nothing, and is quicker.
+    askers = [items[row].user for row in corpus.targets]
     print(f"{len(items):,} memories, {users:,} users; medians")
     for name in names:
         started = time.perf_counter()
@@ -52,11 +54,9 @@ def searches(corpus: Corpus, folder: Path, names: Sequence[str], users: int) -> 
             continue
         contender.add(items)
         figures = [f"load {time.perf_counter() - started:.1f} s"]
-        # A query comes from the owner of its memory: a recall that finds nothing loads nothing, and is quicker.
-        asked = [(items[row].user, query) for row, query in zip(corpus.targets, corpus.queries, strict=True)]
-        calls = [partial(contender.search, user, query, 5) for user, query in asked]
+        calls = [partial(contender.search, user, query, 5) for user, query in zip(askers, corpus.queries, strict=True)]
         if name == "Hindsight":
-            figures += hindsight_figures(contender, corpus, calls, users)
+            figures += hindsight_figures(contender, corpus, calls, askers, users)
         else:
             calls[0]()
             figures.append(f"search {median(timed(calls, _PEER_SECONDS)):.2f} ms")
@@ -67,9 +67,9 @@ def searches(corpus: Corpus, folder: Path, names: Sequence[str], users: int) -> 
 
 
 def hindsight_figures(
-    hindsight: Contender, corpus: Corpus, calls: list[Callable[[], list[str]]], users: int
+    hindsight: Contender, corpus: Corpus, calls: list[Callable[[], list[str]]], askers: list[str], users: int
 ) -> list[str]:
-    first = median(timed(calls[:users]))
+    first = median(timed(list(dict(zip(askers, calls, strict=True)).values())))
     found = [call() for call in calls]
     with (
         patch("hindsight_core.stores.sqlite.vectors._EXACT_UP_TO", sys.maxsize),
@@ -84,7 +84,7 @@ def hindsight_figures(
         time.sleep(0.3)  # BLAS's threads spin for a while after a scan.
         recall_ms += timed(calls[turn::_ROUNDS])
     for number, call in enumerate(calls[:50]):
-        hindsight.add([Item(f"user{corpus.targets[number] % users}", f"new{number}", corpus.texts[number])])
+        hindsight.add([Item(askers[number], f"new{number}", corpus.texts[number])])
         after_write_ms += timed([call])
     figures = [f"search {median(recall_ms):.2f} ms", f"after a write {median(after_write_ms):.2f} ms"]
     figures += [f"exact numpy scan {median(scan_ms):.2f} ms"] if users == 1 else [f"a user's first {first:.2f} ms"]
