@@ -10,7 +10,8 @@ from typing import Any
 from hindsight_core import Memory
 from hindsight_core.model.checks import check_flag, check_name, wrong_type
 from hindsight_core.model.errors import InvalidInputError, StoreError, needs_extra
-from hindsight_core.model.messages import Message, check_message, content_text
+from hindsight_core.model.messages import Message, check_message
+from hindsight_core.text.reasoning import said_in
 from hindsight_core.turns.guard import MemorySource, Scopes
 from hindsight_core.turns.policy import as_query
 from hindsight_langchain.messages import to_stored
@@ -95,11 +96,7 @@ def _import_session(memory: Memory, session_id: str, table_name: str, rows: list
         if held[message["id"]] >= 0:
             continue
         messages.append(message)
-        if (
-            remember
-            and message["role"] in ("user", "assistant")
-            and (text := as_query(content_text(message["content"])))
-        ):
+        if remember and message["role"] in ("user", "assistant") and (text := as_query(said_in(message))):
             speaker, at = message["role"], row.get("created_at")
             turns.append({"text": text, "id": key, "speaker": speaker, "session_id": session_id, "at": at})
     # The log is written last, since it is the record of what has been imported.

@@ -7,8 +7,9 @@ from llama_index.core.base.llms.types import ChatMessage, ContentBlock, ImageBlo
 from pydantic import TypeAdapter
 
 from hindsight_core.model.checks import wrong_type
-from hindsight_core.model.messages import Message, call_arguments, content_text
+from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text, plain
+from hindsight_core.text.reasoning import said_in
 
 # What OpenAI's format has no place for travels under this key.
 _EXTRA = "llamaindex"
@@ -75,7 +76,7 @@ def worded_result(text: str, id: str, role: str) -> Message:
 
 def words_of(message: Message) -> str:
     """A ReAct agent stores its reasoning in front of its answer."""
-    text = content_text(message.get("content"))
+    text = said_in(message)
     return (text.rpartition("\nAnswer:")[2] if text.startswith("Thought:") else text).strip()
 
 

@@ -13,6 +13,7 @@ from hindsight_core.episodic.records import Step
 from hindsight_core.episodic.validation import step_of, storable
 from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.model.plain import as_text
+from hindsight_core.text.reasoning import said_in
 
 ErrorTest = Callable[[Message], bool]
 """Given a tool message, with the tool's `name` filled in, says whether it reports an error."""
@@ -56,7 +57,7 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> 
         if message["role"] == "tool" and waiting.get(message["tool_call_id"]):
             results[waiting[message["tool_call_id"]].popleft()] = message
         elif message["role"] in ("user", "assistant"):
-            if text := storable(content_text(message.get("content"))).strip():
+            if text := storable(said_in(message)).strip():
                 turns.append((message["role"], text))
             if message.get("tool_calls"):
                 answers.clear()

@@ -15,6 +15,7 @@ from hindsight_core.model.errors import HindsightError, NotFoundError
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.model.scope import Scope
+from hindsight_core.text.reasoning import without_reasoning
 
 _log = logging.getLogger("hindsight")
 
@@ -62,7 +63,7 @@ class Task:
             self._scope,
             self.id,
             check_choice("status", status, OUTCOMES),
-            answer=None if answer is None else storable(as_text(plain(answer))),
+            answer=None if answer is None else storable(without_reasoning(as_text(plain(answer)))),
             lesson=None if lesson is None else clean_text("lesson", lesson),
         )
         self._is_settled = True

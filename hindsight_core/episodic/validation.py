@@ -22,6 +22,7 @@ from hindsight_core.model.checks import (
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.inert import without_recalled_blocks
+from hindsight_core.text.reasoning import without_reasoning
 from hindsight_core.text.redaction import redact, redact_value, secrets_in
 from hindsight_core.text.sizes import shorten_middle
 
@@ -29,6 +30,7 @@ from hindsight_core.text.sizes import shorten_middle
 MAX_STEP_CHARS = 100_000
 MAX_REQUEST_CHARS = 20_000
 NOTE_KEYS = ("text", "id", "speaker", "session_id", "at", "task_type", "metadata")
+_MODEL_SPEAKERS = ("assistant", "ai", "model", "bot", "agent", "gpt")
 
 
 def id_or_new(id: object) -> str:
@@ -67,6 +69,10 @@ def note_of(
     metadata: object = None,
 ) -> Episode:
     """A chat turn if it has a speaker or a session, or else a note."""
+    if isinstance(speaker, str) and speaker.casefold() in _MODEL_SPEAKERS:
+        text = without_reasoning(check_text("text", text))
+        if not text:
+            raise InvalidInputError("text holds only the model's reasoning, which is not kept. Pass its answer.")
     return Episode(
         id=id_or_new(id),
         kind="note" if speaker is None and session_id is None else "turn",

@@ -1,7 +1,6 @@
 """One shape for every chat model that users may pass."""
 
 import inspect
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +8,10 @@ from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.providers.embedders import model_error
+from hindsight_core.text.reasoning import without_reasoning
 
 ChatModel = Callable[[list[Message]], str]
 """Answers with some text, or raises `ModelError`."""
-
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 def as_chat_model(llm: Any) -> ChatModel:
@@ -28,7 +26,7 @@ def as_chat_model(llm: Any) -> ChatModel:
         except Exception as error:
             raise model_error("The language model", error) from None
         content = getattr(reply, "content", reply)
-        text = _THINKING.sub("", content_text(content)).strip() if isinstance(content, str | list) else ""
+        text = without_reasoning(content_text(content)).strip() if isinstance(content, str | list) else ""
         if not text:
             raise ModelError(f"The language model gave no text (it returned a {type(reply).__name__}).")
         return text

@@ -15,10 +15,11 @@ from hindsight_core.model.checks import (
     check_optional_name,
     wrong_type,
 )
-from hindsight_core.model.messages import Message, content_text
+from hindsight_core.model.messages import Message
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.result import Recall
 from hindsight_core.text.inert import without_recalled_blocks
+from hindsight_core.text.reasoning import said_in
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.tools import OWN_TOOL_NAMES
 from hindsight_core.turns.documents import DEFAULT_MAX_TOKENS, Grounding, Layout, Passage, check_layout, ground
@@ -31,7 +32,7 @@ Judge = Callable[[Any], Outcome | bool | None]
 
 
 def words_in(message: Message) -> str:
-    return content_text(message.get("content")).strip()
+    return said_in(message).strip()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

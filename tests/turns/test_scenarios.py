@@ -89,6 +89,16 @@ def talk_is_written_once_as_talk(world):
 
 
 @scenario
+def reasoning_goes_back_to_the_model_and_not_into_memory(world):
+    agent = world.agent()
+    agent.say("What does </think>do?", "<think>Maybe a novice.</think>It ends a thought.")
+    first, _ = agent.say("Where is order 7?", TRACK, "Maybe it is lost.\n</think>\n\nIn Leeds.")
+    assert ("assistant", "<think>Maybe a novice.</think>It ends a thought.") in first
+    assert world.talk() == [("user", "What does </think>do?"), ("assistant", "It ends a thought.")]
+    assert world.tasks()[0].text.endswith("answered: In Leeds.")
+
+
+@scenario
 def a_task_is_stored_before_its_tool_answers(world):
     def wait() -> str:
         """Waits until the task is there."""

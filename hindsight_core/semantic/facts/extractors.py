@@ -13,6 +13,7 @@ from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.semantic.facts.records import FactExtractor
 from hindsight_core.semantic.facts.validation import TRIPLE, Claim, claim_of, fields_of, with_times
+from hindsight_core.text.reasoning import without_reasoning
 from hindsight_core.text.sizes import shorten_middle
 
 _PROMPT = """\
@@ -62,7 +63,7 @@ def extract(extractor: FactExtractor, episode: Episode) -> tuple[list[Claim], st
     """The well-formed facts, and what was wrong with the rest. Raises what the extractor raises."""
     given = extractor(f"Date: {episode.at.date()}\n{source_text(episode)}")
     if isinstance(given, str):
-        answer = read_answer(given)
+        answer = read_answer(without_reasoning(given))
     elif isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
         answer = Answer(list(islice(given, _MOST_FACTS + 1)))
     else:

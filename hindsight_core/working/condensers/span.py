@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hindsight_core.model.messages import Message, call_arguments, content_text
+from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.inert import without_recalled_blocks
+from hindsight_core.text.reasoning import said_in
 from hindsight_core.text.redaction import REDACTED, redact, redact_value, secrets_in
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.working.content import shorten_with_names, without_images
@@ -52,7 +53,7 @@ def redacted_messages(groups: Iterable[Group], is_error: Callable[[Message], boo
 
 def redacted_text(message: Message, known: Iterable[str] = ()) -> str:
     # Cut generously first, to bound the work, and closely after, so that no secret is cut before it is seen.
-    text = without_recalled_blocks(content_text(without_images(message).get("content")))
+    text = without_recalled_blocks(said_in(without_images(message)))
     text = shorten_middle(text, _READ_CHARS)
     for secret in known:
         text = text.replace(secret, REDACTED)
