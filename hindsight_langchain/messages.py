@@ -17,12 +17,15 @@ from langchain_core.messages import (
 from hindsight_core.model.checks import MAX_NAME_CHARS, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import ROLES, Message, call_arguments, content_text
-from hindsight_core.model.plain import plain
+from hindsight_core.model.packing import packed, unpacked
+from hindsight_core.model.plain import as_text, plain
 from hindsight_core.turns.policy import as_query
 from hindsight_core.turns.turn import ToolCall
 
 _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
 _EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
+# What a stored call has no other place for travels under this key.
+_EXTRA = "langchain"
 
 
 def to_core(message: BaseMessage) -> Message:
@@ -45,20 +48,23 @@ def to_core(message: BaseMessage) -> Message:
 def to_stored(message: BaseMessage) -> Message:
     """The whole message as plain data, which `from_core` turns back."""
     extras = {name: value for name in _EXTRA_FIELDS if (value := getattr(message, name, None))}
-    stored: Message = plain(to_core(message) | extras)
+    stored: Message = packed(to_core(message) | extras)
+    for call, original in zip(stored.get("tool_calls", ()), calls_of(message), strict=True):
+        if rest := _rest_of(original):
+            call[_EXTRA] = packed(rest)
     return stored
 
 
 def from_core(message: Message) -> BaseMessage:
-    fields = {name: message[name] for name in _EXTRA_FIELDS if message.get(name)}
-    content = message.get("content") or ""
+    fields = {name: unpacked(message[name]) for name in _EXTRA_FIELDS if message.get(name)}
+    content = unpacked(message.get("content") or "")
     if message["role"] == "tool":
         has_failed = message.get("status") == "error" or message.get("is_error")
         return ToolMessage(
             content, tool_call_id=message["tool_call_id"], status="error" if has_failed else "success", **fields
         )
     if message["role"] == "assistant":
-        return AIMessage(content, **_call_fields(message), **fields)
+        return AIMessage(content, **_call_fields(list(map(_call_from_core, message.get("tool_calls") or []))), **fields)
     return HumanMessage(content, **fields) if message["role"] == "user" else SystemMessage(content, **fields)
 
 
@@ -146,21 +152,35 @@ def _json(call: Mapping[str, Any]) -> str:
     return json.dumps(plain(arguments), ensure_ascii=False) if isinstance(arguments, Mapping) else arguments or "null"
 
 
-def _call_fields(message: Message) -> dict[str, Any]:
-    valid, invalid = [], []
-    for call in message.get("tool_calls") or []:
-        arguments = call_arguments(call)
-        named = {"id": call["id"], "name": call["function"]["name"]}
-        if isinstance(arguments, dict):
-            valid.append(named | {"args": arguments, "type": "tool_call"})
-        else:
-            invalid.append(named | {"args": str(arguments), "error": None, "type": "invalid_tool_call"})
-    return {"tool_calls": valid, "invalid_tool_calls": invalid}
+def _rest_of(call: Mapping[str, Any]) -> dict[str, Any]:
+    """What `to_core` leaves out of a call, such as a signature, or that it had no id."""
+    rest = {key: value for key, value in call.items() if value and key not in ("id", "name", "args", "type")}
+    return rest | {"id": None} if call["id"] is None else rest
+
+
+def _call_from_core(call: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = call_arguments(call)
+    made = {"id": call["id"], "name": call["function"]["name"], "args": arguments, "type": "tool_call"}
+    if not isinstance(arguments, dict):
+        made |= {"args": as_text(call["function"].get("arguments")), "error": None, "type": "invalid_tool_call"}
+    return made | dict(unpacked(call.get(_EXTRA, {})))
+
+
+def _call_fields(calls: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        "tool_calls": [call for call in calls if isinstance(call["args"], Mapping)],
+        "invalid_tool_calls": [call for call in calls if not isinstance(call["args"], Mapping)],
+    }
 
 
 def _with_changes(original: BaseMessage, changed: Message) -> BaseMessage:
-    """A copy of `original` with the content and arguments of `changed`."""
+    """A copy of `original` with the content, arguments and call ids of `changed`."""
     update: dict[str, Any] = {"content": changed.get("content") or ""}
-    if changed.get("tool_calls") != to_core(original).get("tool_calls"):
-        update |= _call_fields(changed)
+    if isinstance(original, ToolMessage) and "tool_call_id" in changed:
+        update["tool_call_id"] = changed["tool_call_id"]
+    before, after = to_core(original).get("tool_calls") or [], changed.get("tool_calls") or []
+    if after != before:
+        if len(after) == len(before):
+            after = [call | {_EXTRA: _rest_of(own)} for call, own in zip(after, calls_of(original), strict=True)]
+        update |= _call_fields(list(map(_call_from_core, after)))
     return original.model_copy(update=update)

@@ -22,6 +22,7 @@ from hindsight_core.turns.turn import ToolCall, Turn
 from hindsight_core.working.condensing import Beside
 from hindsight_llamaindex.calls import Call, current_call
 from hindsight_llamaindex.messages import LiteralMessage, from_openai, words_of
+from hindsight_llamaindex.results import mark_failures, result_message
 
 _log = logging.getLogger("hindsight")
 
@@ -70,12 +71,7 @@ class Conversation:
     def put_rounds(self, call: Call, messages: list[Message]) -> None:
         """The tool rounds of a run that goes on. LlamaIndex's messages do not say which results are errors."""
         with call.lock:
-            results = [message for message in messages if message["role"] == "tool"]
-            failed = {result.tool_id for result in call.results if result.tool_output.is_error}
-            for result in results:
-                # A ReAct agent makes one call a round, and keeps no id for it.
-                if result["tool_call_id"] in failed or (failed and len(results) == len(call.results) == 1):
-                    result["is_error"] = True
+            mark_failures(messages, call.results)
             self.history.extend(messages)
             if self._turn(call):
                 call.messages += messages
@@ -222,10 +218,7 @@ def _report_results(call: Call, turn: Turn) -> None:
         if tool == _HANDOFF and not output.is_error:
             turn.state_changed("agent", result.tool_kwargs.get("to_agent"))
         else:
-            # LlamaIndex shows the model only an exception's message, which may be empty, or a bare key.
-            text = f"{type(output.exception).__name__}: {output.content}" if output.exception else output.content
-            message = {"role": "tool", "tool_call_id": result.tool_id, "content": text, "is_error": output.is_error}
-            turn.tool_ended(ToolCall(tool, result.tool_kwargs), message)
+            turn.tool_ended(ToolCall(tool, result.tool_kwargs), result_message(result))
 
 
 def _instruction_tokens(agent: BaseWorkflowAgent) -> int:

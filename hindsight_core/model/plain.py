@@ -3,14 +3,14 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
 _MAX_DEPTH = 50
 
 
-def plain(value: object, _parents: tuple[int, ...] = ()) -> Any:
+def plain(value: object, _parents: tuple[int, ...] = (), *, of_bytes: Callable[[bytes], Any] = str) -> Any:
     """The value as dicts, lists, strings and numbers. What has no such form is described in words."""
     if value is None or isinstance(value, bool):
         return value
@@ -20,6 +20,8 @@ def plain(value: object, _parents: tuple[int, ...] = ()) -> Any:
         return int(value) if value.bit_length() < 4000 else hex(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, bytes):
+        return of_bytes(value)
     if isinstance(value, date):
         return value.isoformat()
     if id(value) in _parents or len(_parents) > _MAX_DEPTH:
@@ -27,15 +29,16 @@ def plain(value: object, _parents: tuple[int, ...] = ()) -> Any:
     parents = (*_parents, id(value))
     try:
         if isinstance(value, Mapping):
-            return {str(key): plain(item, parents) for key, item in value.items()}
+            return {str(key): plain(item, parents, of_bytes=of_bytes) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
-            return [plain(item, parents) for item in value]
+            return [plain(item, parents, of_bytes=of_bytes) for item in value]
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             # Fields kept out of the repr are kept out of memory too.
-            return {f.name: plain(getattr(value, f.name), parents) for f in dataclasses.fields(value) if f.repr}
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.repr}
+            return {name: plain(item, parents, of_bytes=of_bytes) for name, item in fields.items()}
         for method in ("model_dump", "tolist"):
             if callable(convert := getattr(value, method, None)):
-                return plain(convert(), parents)
+                return plain(convert(), parents, of_bytes=of_bytes)
         if isinstance(value, BaseException):
             return f"{type(value).__name__}: {value}".removesuffix(": ")
         return str(value)

@@ -8,6 +8,7 @@ from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.sizes import clip, shorten_middle
 from hindsight_core.working.identifiers import is_guessable, names_in
+from hindsight_core.working.inline_calls import inline_calls, with_calls
 
 TokenCounter = Callable[[str], int]
 
@@ -21,11 +22,14 @@ _TEXTS = ("text", "input_text", "output_text")
 _IMAGES = ("image_url", "image", "input_image")
 _MEDIA = (*_IMAGES, "file", "input_file", "document", "audio", "input_audio", "video")
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking_blocks")
-_OPAQUE = ("type", "signature", "encrypted_content", "extras")
+_OPAQUE = ("type", "signature", "thought_signature", "encrypted_content", "extras")
 
 
 def message_tokens(message: Message, count: TokenCounter) -> int:
-    tokens = FRAME_TOKENS + _content_tokens(message.get("content"), count)
+    content = message.get("content")
+    if inline := inline_calls(message):
+        content = [part for position, part in enumerate(message["content"]) if position not in inline]
+    tokens = FRAME_TOKENS + _content_tokens(content, count)
     for call in message.get("tool_calls") or ():
         tokens += FRAME_TOKENS + count(f"{call['function']['name']} {_arguments_text(call)}")
     return tokens + sum(_content_tokens(message[key], count) for key in _THINKING_FIELDS if key in message)
@@ -62,7 +66,7 @@ def shorten_arguments(message: Message, max_chars: int) -> Message:
     calls = message.get("tool_calls") or ()
     if all(len(_arguments_text(call)) <= max_chars for call in calls):
         return message
-    return message | {"tool_calls": [_shorten_call(call, max_chars) for call in calls]}
+    return with_calls(message, [_shorten_call(call, max_chars) for call in calls])
 
 
 def without_images(message: Message) -> Message:
@@ -82,8 +86,13 @@ def _content_tokens(content: Any, count: TokenCounter) -> int:
     if isinstance(content, Mapping):
         if content.get("type") in _MEDIA:
             return _MEDIA_TOKENS
-        content = [value for key, value in content.items() if key not in _OPAQUE]
+        content = list(_readable(plain(content)).values())
     return count(as_text(plain(content)))
+
+
+def _readable(part: dict[str, Any]) -> dict[str, Any]:
+    """Without signatures, however deep a framework keeps them: they are long, and no text to the model."""
+    return {k: _readable(v) if isinstance(v, dict) else v for k, v in part.items() if k not in _OPAQUE}
 
 
 def _is_image(part: Any) -> bool:

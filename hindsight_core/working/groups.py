@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hindsight_core.model.messages import Message
+from hindsight_core.working.inline_calls import with_calls
 
 INTERRUPTED = "This call was interrupted, and no result was recorded. It may or may not have taken effect."
 _SAYS_NOTHING = ("role", "id", "name")
@@ -60,8 +61,9 @@ def group_messages(messages: Iterable[tuple[int, Message]]) -> list[Group]:
     callers: dict[str, Group] = {}
     for id, message in messages:
         if message["role"] == "tool":
-            caller = callers.get(message["tool_call_id"])
-            if caller and (waiting := caller.unanswered[message["tool_call_id"]]):
+            quoted = message["tool_call_id"] or _next_without_id(groups)
+            caller = callers.get(quoted)
+            if caller and (waiting := caller.unanswered[quoted]):
                 call = waiting.popleft()
                 caller.events.append(Event(id, _answering(call, message), call["function"]["name"]))
             continue
@@ -86,17 +88,29 @@ def _start_group(id: int, message: Message) -> Group:
     for number, call in enumerate(given or ()):
         same_id = unanswered.setdefault(call["id"], deque())
         # Providers cannot pair the results of one message's calls that share an id.
-        calls.append({**call, "id": f"{call['id']}_{id}_{number}"} if same_id else call)
+        calls.append({**call, "id": f"{call['id']}_{id}_{number}"} if same_id and _has_id(call) else call)
         same_id.append(calls[-1])
-    if len(unanswered) < len(calls):
-        message = message | {"tool_calls": calls}
+    if given and calls != given:
+        message = with_calls(message, calls)
     return Group([Event(id, message)], unanswered, is_running=bool(calls))
 
 
+def _has_id(call: dict[str, Any]) -> bool:
+    """Frameworks put the tool's name, or nothing, where a provider gave no id. Such a provider refuses any other."""
+    return call["id"] not in ("", call["function"]["name"])
+
+
+def _next_without_id(groups: list[Group]) -> str:
+    """A result that quotes no id answers the first call that has none."""
+    waiting = groups[-1].unanswered.items() if groups else ()
+    return next((id for id, calls in waiting if calls and not _has_id(calls[0])), "")
+
+
 def _answering(call: dict[str, Any], result: Message) -> Message:
-    if result["tool_call_id"] == call["id"] and result.get("content") is not None:
+    id = call["id"] if _has_id(call) else result["tool_call_id"]
+    if result["tool_call_id"] == id and result.get("content") is not None:
         return result
-    return result | {"tool_call_id": call["id"], "content": result.get("content") or ""}
+    return result | {"tool_call_id": id, "content": result.get("content") or ""}
 
 
 def _is_blank(message: Message) -> bool:
