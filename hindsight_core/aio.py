@@ -1,7 +1,9 @@
 """The async twins of the public objects. Each method runs its sync namesake on a bounded pool of threads."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
@@ -113,14 +115,26 @@ class _StartingTask:
     async def __aenter__(self) -> AsyncTask:
         if self._task:
             raise InvalidInputError("This task has started already. Call memory.task() again for another.")
-        self._task = await self._workers.run(self._start)
+        starting = self._workers.submit(self._start)
+        try:
+            self._task = await asyncio.wrap_future(starting)
+        except asyncio.CancelledError as cancellation:
+            # No __aexit__ follows, and a thread that has begun goes on to start the task.
+            if not starting.cancel():
+                await self._workers.run_to_end(_stop_once_started, starting, cancellation)
+            raise
         return AsyncTask(self._task, self._workers)
 
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if self._task:
-            await self._workers.run(self._task.__exit__, kind, error, trace)
+            await self._workers.run_to_end(self._task.__exit__, kind, error, trace)
+
+
+def _stop_once_started(starting: Future[Task], cancellation: asyncio.CancelledError) -> None:
+    if starting.exception() is None:
+        starting.result().__exit__(type(cancellation), cancellation, None)
 
 
 def _starter(method: Callable[Concatenate[Memory, P], Task]) -> Callable[Concatenate[Any, P], _StartingTask]:
@@ -212,7 +226,9 @@ class AsyncHindsight(_Twin[Hindsight]):
     consolidate = _delegate(Hindsight.consolidate)
     purge_archive = _delegate(Hindsight.purge_archive)
     reembed = _delegate(Hindsight.reembed)
-    close = _delegate(Hindsight.close)
+
+    async def close(self) -> None:
+        await self._workers.run_to_end(self.sync.close)
 
     async def __aenter__(self) -> Self:
         return self

@@ -6,10 +6,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
+from hindsight_core import forks
 from hindsight_core.text.redaction import redact
 
 _log = logging.getLogger("hindsight")
@@ -32,8 +33,9 @@ class Background:
         self.is_closing = False
         self._waiting: dict[Callable[[], object], None] = {}
         self._last_asked: dict[Callable[[], object], float] = {}
-        self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
+        self._threads: dict[tuple[int, int], threading.Thread] = {}
+        """By process: a forked child has none of its parent's."""
+        self._lock = forks.Lock()
 
     def ask(self, job: Callable[[], object], *, at_most_every: float = 0) -> None:
         """Queue the job, unless it is queued already or was asked for within that many seconds."""
@@ -42,12 +44,14 @@ class Background:
             if self.is_closing or now - self._last_asked.get(job, -at_most_every) < at_most_every:
                 return
             self._waiting[job], self._last_asked[job] = None, now
-            if self._thread is None or not self._thread.is_alive():
-                self._thread = threading.Thread(target=self._work, name="hindsight-background", daemon=True)
-                self._thread.start()
+            thread = self._threads.get(forks.process_key())
+            if thread is None or not thread.is_alive():
+                thread = threading.Thread(target=self._work, name="hindsight-background", daemon=True)
+                thread.start()
+                self._threads = {forks.process_key(): thread}
 
     def wait(self, timeout: float | None = None) -> None:
-        if (thread := self._thread) and thread is not threading.current_thread():
+        if (thread := self._threads.get(forks.process_key())) and thread is not threading.current_thread():
             thread.join(timeout)
 
     def close(self) -> None:
@@ -65,7 +69,7 @@ class Background:
         with self._lock:
             job = next(iter(self._waiting), None)
             if job is None:
-                self._thread = None
+                self._threads = {}
             else:
                 del self._waiting[job]
             return job
@@ -75,14 +79,30 @@ class Workers:
     """A pool of its own, so that memory never starves the event loop's default one."""
 
     def __init__(self) -> None:
-        self._pool: ThreadPoolExecutor | None = ThreadPoolExecutor(_THREADS, "hindsight")
+        self._pool = forks.PerProcess(partial(ThreadPoolExecutor, _THREADS, "hindsight"))
+
+    def submit(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> Future[R]:
+        call = partial(contextvars.copy_context().run, partial(work, *args, **kwargs))
+        try:
+            return self._pool.get().submit(call)
+        except RuntimeError:  # Once closed, a passing thread lets the store give its own clear error.
+            passing = ThreadPoolExecutor(1, "hindsight")
+            future = passing.submit(call)
+            passing.shutdown(wait=False)
+            return future
 
     async def run(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        call = partial(contextvars.copy_context().run, partial(work, *args, **kwargs))
-        return await asyncio.get_running_loop().run_in_executor(self._pool, call)
+        """Cancelling drops work that has not begun, and does not wait for work that has."""
+        return await asyncio.wrap_future(self.submit(work, *args, **kwargs))
+
+    async def run_to_end(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """For cleaning up. The work is never dropped, and only a second cancellation stops the wait for it."""
+        done = asyncio.wrap_future(self.submit(work, *args, **kwargs))
+        try:
+            return await asyncio.shield(done)
+        except asyncio.CancelledError:
+            await asyncio.wait([done])
+            raise
 
     def close(self) -> None:
-        # Later calls go to the default pool, where the closed store gives its own clear error.
-        pool, self._pool = self._pool, None
-        if pool:
-            pool.shutdown(wait=False)
+        self._pool.get().shutdown(wait=False)

@@ -1,6 +1,5 @@
 """All three tiers of memory for `create_agent`."""
 
-import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -24,7 +23,7 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from hindsight_core import InvalidInputError
+from hindsight_core import InvalidInputError, forks
 from hindsight_core.tools.recall import LOOK_UP
 from hindsight_core.turns.documents import Layout
 from hindsight_core.turns.guard import MemorySource
@@ -88,7 +87,7 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
         self._requests = Requests(working, self._policy.guard)
         # The watcher holds each run for as long as its graph runs.
         self._runs: WeakValueDictionary[str, Run] = WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self.tools = [self._look_up_tool()]
 
     def before_agent(self, state: HindsightState, runtime: Runtime[Any]) -> dict[str, Any]:

@@ -15,11 +15,12 @@ from llama_index.core.tools import BaseTool
 from llama_index.core.workflow import Context
 from llama_index_instrumentation import get_dispatcher
 
+from hindsight_core import forks
 from hindsight_core.model.messages import Message
 from hindsight_core.turns.turn import Turn
 
 _CURRENT: ContextVar["Call | None"] = ContextVar("hindsight_call", default=None)
-_INSTALLING = threading.Lock()
+_INSTALLING = forks.Lock()
 
 
 @dataclass(eq=False, slots=True)

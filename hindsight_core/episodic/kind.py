@@ -1,11 +1,11 @@
 """Episodes as a kind of memory."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from hindsight_core import forks
 from hindsight_core.episodic.export import EpisodeSection
 from hindsight_core.episodic.finder import EpisodeFinder
 from hindsight_core.episodic.journal import Journal
@@ -49,7 +49,7 @@ class Episodes(MemoryKind):
         self._erase = erase
         self._finder = EpisodeFinder(CandidateSearch(store.index, journal.table, journal.embedding), journal.table)
         self._recalled: defaultdict[Scope, set[str]] = defaultdict(set)
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
         found = self.rank(search)

@@ -2,12 +2,12 @@
 
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from hindsight_core import forks
 from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import ModelError
 
@@ -31,7 +31,7 @@ class HubModel(Generic[T]):
         self._files = files
         self._megabytes = megabytes
         self._load = load
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self._loaded: dict[Path | None, T] = {}
         self._no_download_before = 0.0
 

@@ -15,6 +15,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from hindsight_core import forks
 from hindsight_core.model.checks import check_count, check_number, check_text
 from hindsight_core.model.errors import InvalidInputError, ModelError, needs_extra
 from hindsight_core.text.inert import visible
@@ -22,7 +23,7 @@ from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, one_line
 
 if TYPE_CHECKING:
-    from httpx2 import Request, Response
+    from httpx2 import Client, Request, Response
     from openai import RetryEvent
 
 _OPENAI_URL = "https://api.openai.com/v1"
@@ -75,15 +76,15 @@ class Endpoint:
             )
         self._key = None if api_key is None else _checked_key(api_key)
         with needs_extra("openai", "An OpenAI-compatible model"):
-            from openai import DefaultHttpxClient, OpenAI
+            from openai import OpenAI
         try:
-            self._http = DefaultHttpxClient()
-            self._client = OpenAI(base_url=url, api_key=self._key or "none", http_client=self._http)
+            self._http = forks.PerProcess(_http_client)
+            self._client = OpenAI(base_url=url, api_key=self._key or "none", http_client=self._http.get())
         except Exception as error:
             raise InvalidInputError(
                 f"The openai client cannot start ({type(error).__name__}). Check base_url and any proxy variables."
             ) from None
-        weakref.finalize(self, self._http.close)
+        weakref.finalize(self, _close, self._http)
         self._failures = self._timeouts = 0
         self._pause = 0.0, ""
         """Until when the server is left alone, and why."""
@@ -102,7 +103,7 @@ class Endpoint:
             max_retries=0 if self._failures else self._max_retries,
             on_retry=call.give_up_if_late,
             timeout=seconds,
-            http_client=httpx2.Client(transport=transport, cookies=self._http.cookies.jar),
+            http_client=httpx2.Client(transport=transport, cookies=self._http.get().cookies.jar),
         )
         try:
             client.post(path, body=body, cast_to=httpx2.Response)
@@ -139,7 +140,7 @@ class Endpoint:
         request.extensions["timeout"] = Timeout(max(call.deadline - time.monotonic(), 0.01)).as_dict()
         body = bytearray()
         try:
-            with closing(self._http.send(request, stream=True)) as response:
+            with closing(self._http.get().send(request, stream=True)) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     # The client's timeout is for each read, which a trickle of bytes never exceeds.
@@ -202,6 +203,17 @@ class Endpoint:
     def _quote(self, said: str) -> str:
         said = said.replace(self._key, "[REDACTED]") if self._key and len(self._key) > 3 else said
         return clip(one_line(visible(redact(said[:10_000]))), 300) or "(no reason given)"
+
+
+def _http_client() -> "Client":
+    from openai import DefaultHttpxClient
+
+    return DefaultHttpxClient()
+
+
+def _close(http: "forks.PerProcess[Client]") -> None:
+    if client := http.if_made():
+        client.close()
 
 
 def _checked_url(url: object) -> str:

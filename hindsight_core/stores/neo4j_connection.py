@@ -1,6 +1,5 @@
 """A connection to Neo4j on which every call ends in bounded time, and every failure is a `StoreError`."""
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -8,6 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
+from hindsight_core import forks
 from hindsight_core.model.errors import InvalidInputError, StoreError, needs_extra
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, one_line
@@ -29,12 +29,13 @@ class Connection:
     def __init__(self, url: str | None, user: str, password: str | None, database: str | None, driver: Any) -> None:
         self.name = "Neo4j"
         self._database = database
-        self._driver: neo4j.Driver = driver
-        self._is_own = driver is None
-        if self._is_own:
+        self._given: neo4j.Driver | None = driver
+        self._given_in = forks.process_key()
+        self._own = forks.PerProcess(self._connect)
+        if driver is None:
             self._url, self._auth = _split(url or "", user, password)
             self.name = f"Neo4j at {self._url}"
-            self._connect()
+            self._own.get()
 
     def read(self, cypher: str, seconds: float, **parameters: Any) -> list[neo4j.Record]:
         return self._call(lambda session: list(session.run(cypher, parameters)), seconds)
@@ -49,23 +50,30 @@ class Connection:
         return self._call(transact, seconds)
 
     def close(self) -> None:
-        if self._is_own and self._pid == os.getpid():
+        if driver := self._own.if_made():
             with suppress(Exception):
-                _within(_CONNECT_SECONDS, self._driver.close)
+                _within(_CONNECT_SECONDS, driver.close)
 
-    def _connect(self) -> None:
-        self._pid = os.getpid()
-        self._driver = neo4j.GraphDatabase.driver(
+    def _connect(self) -> neo4j.Driver:
+        return neo4j.GraphDatabase.driver(
             self._url, auth=self._auth, connection_timeout=_CONNECT_SECONDS, telemetry_disabled=True
         )
 
+    def _driver(self) -> neo4j.Driver:
+        if self._given is None:
+            return self._own.get()
+        if self._given_in != forks.process_key():
+            raise RefusedError(
+                "neo4j_driver was made before this process was forked, so its connections are the parent's. "
+                "Pass neo4j_url instead, or open the driver and Hindsight after the fork."
+            )
+        return self._given
+
     def _call(self, work: Callable[[neo4j.Session], T], seconds: float) -> T:
-        if self._is_own and self._pid != os.getpid():
-            self._inherited = self._driver  # Closing it would close the parent's connections.
-            self._connect()
+        driver = self._driver()
 
         def in_session() -> T:
-            with self._driver.session(database=self._database, notifications_min_severity="OFF") as session:
+            with driver.session(database=self._database, notifications_min_severity="OFF") as session:
                 return work(session)
 
         try:

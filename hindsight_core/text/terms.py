@@ -4,7 +4,6 @@ Stored entries hold these terms' hashes, so a change here needs a migration that
 """
 
 import re
-import threading
 import unicodedata
 import zlib
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from hashlib import blake2b
 import numpy as np
 import Stemmer
 
+from hindsight_core import forks
 from hindsight_core.model.search import Terms
 from hindsight_core.text.scripts import UNSPACED
 
@@ -34,7 +34,7 @@ _VAGUE_BIGRAM = re.compile(
 _LONGEST_CACHED = 64
 
 _stemmer = Stemmer.Stemmer("english")
-_stemmer_lock = threading.Lock()
+_stemmer_lock = forks.Lock()
 
 STOP_WORDS = frozenset(
     """

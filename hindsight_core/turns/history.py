@@ -1,10 +1,10 @@
 """The two places where a conversation's messages may be. Each gives a view of them even while the store is down."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from hindsight_core import forks
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message
 from hindsight_core.turns.guard import Guard
@@ -49,7 +49,7 @@ class StoredHistory:
         self.latest = Shown([])
         """The last view, and what came after it."""
         self._guard = guard
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self._unsaved: list[Message] = []
         self._must_replace = False
 

@@ -1,12 +1,12 @@
 """Where conversation logs are kept: what a store of them has to do, and the stores in SQL and in this process."""
 
-import threading
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Protocol
 
+from hindsight_core import forks
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Row, read_time
 from hindsight_core.stores.table import Table
@@ -160,7 +160,7 @@ class ProcessLogs:
 
     def __init__(self) -> None:
         self._logs: dict[tuple[Scope, str], _Log] = {}
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
 
     def head(self, scope: Scope, id: str) -> Head | None:
         with self._lock:

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.edges import Expander, Layer, Reach
@@ -57,7 +58,8 @@ class Mirror:
         self._is_prepared = False
         self._lagging: dict[str, Layer] = {}
         self._retry: threading.Timer | None = None
-        self._syncing = threading.Lock()
+        self._syncing = forks.Lock()
+        forks.renew_in_child(self, Mirror._forget_outage)
 
     def wait_for_server(self, seconds: float) -> None:
         """Raises only if the server refuses the settings."""
@@ -140,6 +142,10 @@ class Mirror:
                 edges = [change if isinstance(change, int) else change.edge for _, change in changes]
                 cursor = self._neo4j.apply(layer, cursor, changes[-1][0], edges)
             self._scopes.mark(layer, cursor)
+
+    def _forget_outage(self) -> None:
+        """The timer that would try again stays with the parent, so the child's next write asks instead."""
+        self.is_down, self._retry = False, None
 
     def _note_failure(self, error: StoreError) -> None:
         if not self.is_down:

@@ -1,12 +1,12 @@
 """The vectors of facts: small, marked with their embedder, and allowed to be missing. The latest are kept in memory."""
 
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hindsight_core import forks
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.recall.embedding import Embedding
@@ -84,7 +84,7 @@ class NearestFacts:
         self._search = search
         self._cache: dict[str, _Cached] = {}
         self._size = 0
-        self._lock = threading.Lock()
+        self._lock = forks.Lock(on_torn=self._drop_all)
 
     def find(self, layer: Layer, embedder: int, vector: Vector, least: float, limit: int) -> list[int]:
         """The numbers of the nearest facts whose cosine is at least `least`."""
@@ -111,6 +111,9 @@ class NearestFacts:
             while self._size > _MOST_CACHED:
                 self._drop(next(iter(self._cache)))
         return cached
+
+    def _drop_all(self) -> None:
+        self._cache, self._size = {}, 0
 
     def _drop(self, token: str) -> None:
         if dropped := self._cache.pop(token, None):

@@ -1,13 +1,14 @@
 """A schema in a Postgres database, shared safely by threads, processes and machines."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psycopg
 from psycopg import pq
 
+from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Row, unescape_row
@@ -39,8 +40,7 @@ class PostgresDatabase:
         self._rows_written = 0
         self._store_key = hash_label(address.schema)
         self._any_writer = f"pg_advisory_xact_lock_shared({self._store_key})"
-        # By process. A child leaves its parent's open, since closing them would end the parent's sessions.
-        self._pools: dict[int, Pool] = {}
+        self._pools = forks.PerProcess(partial(Pool, address))
         connection = self._pool.take_first()
         try:
             prepare(connection, address)
@@ -101,8 +101,7 @@ class PostgresDatabase:
 
     @property
     def _pool(self) -> Pool:
-        pid = os.getpid()
-        return self._pools.get(pid) or self._pools.setdefault(pid, Pool(self._address))
+        return self._pools.get()
 
     def _joined(self) -> Connection | None:
         """The connection of the thread's transaction."""
@@ -116,7 +115,8 @@ class PostgresDatabase:
     @contextmanager
     def _holding(self, locks: list[str]) -> Iterator[Connection]:
         """The thread's transaction, begun if need be, once it holds the locks."""
-        current = self._pool.current
+        pool = self._pool
+        current = pool.current
         try:
             if connection := self._joined():
                 if missing := [lock for lock in locks if lock not in current.locks]:
@@ -124,19 +124,25 @@ class PostgresDatabase:
                     current.locks.update(missing)
                 yield connection
                 return
-            connection = self._pool.take_with(f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
+            connection = pool.take_with(f"BEGIN; SELECT {', '.join(locks)}".encode()).connection
             current.connection, current.locks = connection, {self._any_writer, *locks}
             try:
                 yield connection
+                if pool is not self._pool:
+                    raise StoreError(
+                        "This process was forked in the middle of a write, which only its parent can finish. "
+                        "Fork outside Hindsight's calls and callbacks."
+                    )
                 self._commit(connection)
                 self._refresh_statistics(connection)
             finally:
                 current.connection = None
-                try:
-                    with suppress(psycopg.Error):  # The first error is the one to report.
-                        connection.rollback()
-                finally:
-                    self._pool.give_back(connection)
+                if pool is self._pool:
+                    try:
+                        with suppress(psycopg.Error):  # The first error is the one to report.
+                            connection.rollback()
+                    finally:
+                        pool.give_back(connection)
         except psycopg.Error as error:
             raise self._explained(error) from error
 

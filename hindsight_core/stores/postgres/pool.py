@@ -4,14 +4,17 @@ psycopg_pool connects on background threads with a growing back-off. Its callers
 hearing why the server is away, go on waiting after it is back, and lose the threads in a fork.
 """
 
+import os
 import threading
 import time
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from psycopg import pq
 
+from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.stores.database import Row
 from hindsight_core.stores.postgres.address import Address
@@ -23,6 +26,7 @@ Connection = psycopg.Connection[Row]
 _CONNECTIONS = 10
 _BUSY_SECONDS = 60
 _RETRY_SECONDS = 0.2
+_ATTEMPTS_BETWEEN_FORKS = 5
 _SETTINGS = SESSION_SETTINGS | {
     "lock_timeout": f"{_BUSY_SECONDS}s",
     "TimeZone": "UTC",
@@ -41,6 +45,8 @@ class Pool:
         self._idle: list[Connection] = []
         self._places = threading.BoundedSemaphore(_CONNECTIONS)
         self._closed = False
+        self._opened: WeakSet[Connection] = WeakSet()
+        forks.renew_in_child(self, Pool._let_go_of_sockets)
 
     def take_first(self) -> Connection:
         """Waits for the server. One that is up and refuses, as for a wrong password, is not waited for."""
@@ -91,10 +97,30 @@ class Pool:
         with suppress(IndexError):
             return self._idle.pop()
         try:
-            return self._connect()
+            return self._connect_unshared()
         except BaseException:
             self._places.release()
             raise
+
+    def _connect_unshared(self) -> Connection:
+        """A child forked while it is being made has a copy of its socket, and does not know to let go of it."""
+        attempts_left = _ATTEMPTS_BETWEEN_FORKS
+        while True:
+            children = forks.children_forked()
+            connection = self._connect()
+            self._opened.add(connection)
+            attempts_left -= 1
+            if children == forks.children_forked() or not attempts_left:
+                return connection
+            connection.close()
+
+    def _let_go_of_sockets(self) -> None:
+        """A child's copy would keep a killed parent's session alive, with its locks. Closing would end a live one's."""
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            for connection in self._opened:
+                with suppress(psycopg.Error):  # It is closed already.
+                    os.dup2(nothing.fileno(), connection.fileno(), inheritable=False)
+        self._opened.clear()
 
     def _connect(self) -> Connection:
         connection = None

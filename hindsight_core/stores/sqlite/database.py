@@ -1,24 +1,24 @@
 """A SQLite file, shared safely by threads and processes."""
 
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Json, Row, escape, unescape_row
+from hindsight_core.stores.sqlite.pool import BUSY_SECONDS, Pool
 from hindsight_core.stores.sqlite.schema import prepare
 from hindsight_core.stores.sqlite.scrubbing import finish_scrub, scrub
 
-_BUSY_SECONDS = 60
 _STORED_AS_THEY_ARE = frozenset({type(None), int, float, bytes})
-_IDLE_CONNECTIONS = 8
+_OLDEST_SQLITE = (3, 35)  # For RETURNING
 _CURES = {
     "SQLITE_NOTADB": "It is not a Hindsight database. Choose another path.",
     "SQLITE_CORRUPT": "The file is damaged. Restore it from a backup.",
@@ -34,9 +34,15 @@ class SqliteDatabase:
     """Implements `Database`."""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Hindsight needs 3.35 or later. Upgrade the "
+                "system's SQLite, use a Python that brings its own (from uv or conda), or pass a postgresql:// URL."
+            )
         self.path = path
-        self._closed = False
-        self._start_pool()
+        self._pool = Pool(path)
+        self._current = threading.local()
+        self._write_lock = forks.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -49,6 +55,7 @@ class SqliteDatabase:
         except StoreError:
             self.close()
             raise
+        self._pool.rest()  # A server that only opens the file may then fork in any way.
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         with self.connection() as connection:
@@ -64,82 +71,59 @@ class SqliteDatabase:
 
     @contextmanager
     def transaction(self, scope: Scope | None = None) -> Iterator[None]:
-        with self.connection() as connection:
-            if connection.in_transaction:
+        if self._joined():
+            with self.connection():
                 yield
-                return
-            # Threads queue here, which is fairer and quicker than SQLite's polling.
-            with self._write_lock:
-                _begin_writing(connection)
-                self._current.connection = connection
-                try:
-                    yield
-                    connection.commit()
-                finally:
-                    self._current.connection = None
+            return
+        # Threads queue here, which is fairer and quicker than SQLite's polling.
+        with self._write_lock, self.connection() as connection:
+            _begin_writing(connection)
+            self._current.connection = connection
+            try:
+                yield
+                self._pool.refuse_inherited(connection)
+                connection.commit()
+            finally:
+                self._current.connection = None
+                if not self._pool.is_inherited(connection):
                     connection.rollback()
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """The thread's transaction if it has one, or else a connection from the pool."""
-        if self._closed:
+        if self._pool.is_closed:
             raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
-        if self._pid != os.getpid():
-            self._inherited = self._idle  # Closing a parent's connections would release its locks.
-            self._start_pool()
-        joined = getattr(self._current, "connection", None)
+        if joined := self._joined():
+            self._pool.refuse_inherited(joined)
         connection = None
         try:
-            connection = joined or self._take()
+            connection = joined or self._pool.take()
             yield connection
         except sqlite3.Error as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             raise StoreError(f"Cannot use {self.path}: {error}. {_CURES.get(code, '')}".strip()) from error
         finally:
             if connection and not joined:
-                self._give_back(connection)
+                self._pool.give_back(connection)
 
     def scrub(self) -> None:
-        with self.connection() as connection, self._write_lock:
+        with self._write_lock, self.connection() as connection:
             scrub(connection)
 
     def finish_scrub(self) -> None:
-        with self.connection() as connection, self._write_lock:
+        with self._write_lock, self.connection() as connection:
             finish_scrub(connection)
 
     def close(self) -> None:
-        self._closed = True
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
+        self._pool.close()
 
-    def _start_pool(self) -> None:
-        self._pid = os.getpid()
-        self._idle: list[sqlite3.Connection] = []
-        self._current = threading.local()
-        self._write_lock = threading.Lock()
-
-    def _take(self) -> sqlite3.Connection:
-        with suppress(IndexError):
-            return self._idle.pop()
-        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        try:
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-        except sqlite3.Error:
-            connection.close()
-            raise
-        return connection
-
-    def _give_back(self, connection: sqlite3.Connection) -> None:
-        if self._closed or connection.in_transaction or len(self._idle) >= _IDLE_CONNECTIONS:
-            connection.close()
-        else:
-            self._idle.append(connection)
+    def _joined(self) -> sqlite3.Connection | None:
+        return getattr(self._current, "connection", None)
 
 
 def _begin_writing(connection: sqlite3.Connection) -> None:
     """Polls for the lock every millisecond. SQLite backs off to 100 ms, which lets busy processes starve others."""
-    deadline = time.monotonic() + _BUSY_SECONDS
+    deadline = time.monotonic() + BUSY_SECONDS
     connection.execute("PRAGMA busy_timeout = 0")
     try:
         while True:
@@ -151,7 +135,7 @@ def _begin_writing(connection: sqlite3.Connection) -> None:
                     raise
                 time.sleep(0.001)
     finally:
-        connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
 def _stored(parameters: Sequence[Any]) -> list[Any]:

@@ -2,10 +2,10 @@
 
 import sqlite3
 import struct
-import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 
+from hindsight_core import forks
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Candidates, Entry, Probe, Traits, Vector
 from hindsight_core.stores.database import in_lists, unescape
@@ -28,7 +28,7 @@ class SqliteIndex:
         self._database = database
         self._caches: OrderedDict[int, tuple[ScopeCache, int]] = OrderedDict()
         self._cached_bytes = 0
-        self._lock = threading.Lock()
+        self._lock = forks.Lock(on_torn=self._drop_all)
 
     def put(self, scope: Scope, entries: Sequence[Entry]) -> None:
         if not entries:
@@ -140,6 +140,9 @@ class SqliteIndex:
         # The few latest stay whatever their size, so that one large scope is not reloaded after each small one.
         while self._cached_bytes > CACHE_BYTES and len(self._caches) > len(keep) + 4:
             self._drop(next(iter(self._caches)))
+
+    def _drop_all(self) -> None:
+        self._caches, self._cached_bytes = OrderedDict(), 0
 
     def _drop(self, number: int) -> ScopeCache | None:
         cache, counted = self._caches.pop(number, (None, 0))

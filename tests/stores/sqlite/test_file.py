@@ -45,6 +45,14 @@ def test_a_bad_location_is_refused(location):
     assert "swordfish" not in str(error.value)
 
 
+def test_an_old_sqlite_is_refused_on_opening(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(StoreError, match=r"SQLite 3\.34\.1.*needs 3\.35.*Upgrade"):
+        Hindsight(tmp_path / "memory.db")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_read_only_folder_is_named():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o555)

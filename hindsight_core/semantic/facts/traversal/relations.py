@@ -4,13 +4,13 @@ The query's own vector blurs the steps of "her boss's home town" into one, so ea
 """
 
 import re
-import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
+from hindsight_core import forks
 from hindsight_core.model.search import Vector
 from hindsight_core.recall.embedding import Embedding
 from hindsight_core.recall.query import Query
@@ -41,7 +41,7 @@ class WordVectors:
     def __init__(self, embedding: Embedding) -> None:
         self._embedding = embedding
         self._cache: dict[tuple[int, str], Vector] = {}
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
 
     def of(self, words: Sequence[str], embedder: int) -> dict[str, Vector]:
         with self._lock:
