@@ -11,6 +11,7 @@ from hindsight_core.episodic.runs import ErrorTest, is_tool_error
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.memory import Memory
 from hindsight_core.model.checks import check_flag, check_name, time_or_now
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.semantic.facts.records import FactOptions
@@ -21,7 +22,7 @@ from hindsight_core.stores.store import DEFAULT_FILE
 from hindsight_core.working import WorkingOptions
 
 
-class Hindsight:
+class Hindsight(Handle):
     """Memory for any number of users and agents, in a SQLite file or at a postgresql:// URL.
 
     Args:

@@ -27,6 +27,7 @@ from hindsight_core.model.checks import (
     time_or_now,
 )
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import check_messages
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.options import RecallOptions, Weights
@@ -46,7 +47,7 @@ from hindsight_core.working.storage import SessionInfo
 _LARGEST_LIMIT = 2**62
 
 
-class Memory:
+class Memory(Handle):
     """What one agent remembers of one user. Made by `Hindsight.scope`; cheap to make, and safe to share by threads."""
 
     def __init__(self, engine: Engine, scope: Scope) -> None:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from hindsight_core import forks
+from hindsight_core.model.handles import Handle
 from hindsight_core.text.redaction import redact
 
 _log = logging.getLogger("hindsight")
@@ -75,7 +76,7 @@ class Background:
             return job
 
 
-class Workers:
+class Workers(Handle):
     """A pool of its own, so that memory never starves the event loop's default one."""
 
     def __init__(self) -> None:

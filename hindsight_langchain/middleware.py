@@ -24,6 +24,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from hindsight_core import InvalidInputError, forks
+from hindsight_core.model.handles import Handle
 from hindsight_core.tools.recall import LOOK_UP
 from hindsight_core.turns.documents import Layout
 from hindsight_core.turns.guard import MemorySource
@@ -47,7 +48,7 @@ class HindsightState(AgentState[Any]):
     """With a retriever, the turn's documents: citation [n] is the nth."""
 
 
-class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any]):
+class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
     """Recalls before the model is called, condenses what it is sent, and records each turn.
 
     Args:

@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool
 
 from hindsight_core import InvalidInputError
 from hindsight_core.model.checks import check_list, check_name, check_optional_name, wrong_type
+from hindsight_core.model.handles import Handle
 from hindsight_core.turns.documents import Layout
 from hindsight_core.turns.guard import MemorySource
 from hindsight_core.turns.policy import Judge, TaskType, as_query
@@ -20,6 +21,10 @@ from hindsight_langchain.documents import Documents, Retriever, passages_of
 from hindsight_langchain.messages import as_messages, latest_turn, request_text
 
 _USUAL_KEYS = ("input", "question", "query", "messages")
+
+
+class _Step(RunnableLambda[Any, Any], Handle):
+    """Its functions hold the store."""
 
 
 def recall_runnable(
@@ -62,7 +67,7 @@ def recall_runnable(
         given, query = read_input(value, input_key)
         return await callers.off_loop(variables, given, query, await documents.afind(query, config), config)
 
-    return RunnableLambda(run, arun, name="hindsight_recall")
+    return _Step(run, arun, name="hindsight_recall")
 
 
 def record_node(
@@ -89,7 +94,7 @@ def record_node(
     async def arun(state: Any, config: RunnableConfig) -> None:
         await callers.off_loop(run, state, config)
 
-    return RunnableLambda(run, arun, name="hindsight_record")
+    return _Step(run, arun, name="hindsight_record")
 
 
 def read_input(value: object, input_key: str | None) -> tuple[dict[str, Any], str]:

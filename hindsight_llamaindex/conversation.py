@@ -12,6 +12,7 @@ from llama_index.core.base.llms.types import ChatMessage
 
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.errors import HindsightError
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.result import Recall
 from hindsight_core.text.sizes import clip, estimate_tokens
@@ -43,7 +44,7 @@ class OneScope:
         self.off_loop = scopes.off_loop
 
 
-class Conversation:
+class Conversation(Handle):
     def __init__(self, scope: OneScope, history: StoredHistory, policy: Policy, token_limit: int | None) -> None:
         self.scope = scope
         self.history = history

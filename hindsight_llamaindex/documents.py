@@ -8,6 +8,7 @@ from llama_index.core.schema import ImageNode, MetadataMode, NodeWithScore, Quer
 from pydantic import PrivateAttr
 
 from hindsight_core.model.checks import check_count
+from hindsight_core.model.handles import Handle
 from hindsight_core.turns.documents import DEFAULT_MAX_TOKENS, Layout, Passage, check_layout, ground
 from hindsight_core.turns.guard import MemorySource
 from hindsight_core.working.condensing import Beside
@@ -26,7 +27,7 @@ class _CitedNode(TextNode):
         return "" if metadata_mode == MetadataMode.LLM else super().get_content(metadata_mode)
 
 
-class HindsightPostprocessor(BaseNodePostprocessor):
+class HindsightPostprocessor(BaseNodePostprocessor, Handle):
     """Lays out the documents, numbered for citation, and what memory recalls, as blocks under one budget.
 
     Put it last, after any reranker. Citation [n] is then `response.source_nodes[n - 1]`, and the last source node

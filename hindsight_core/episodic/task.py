@@ -12,6 +12,7 @@ from hindsight_core.episodic.runs import result_step
 from hindsight_core.episodic.validation import clean_text, step_of, storable
 from hindsight_core.model.checks import check_choice, check_name, time_or_now
 from hindsight_core.model.errors import HindsightError, NotFoundError
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.model.scope import Scope
@@ -20,7 +21,7 @@ from hindsight_core.text.reasoning import without_reasoning
 _log = logging.getLogger("hindsight")
 
 
-class Task:
+class Task(Handle):
     """Made by `Memory.task`. Each step is on disk when its call returns. Threads may share it."""
 
     def __init__(self, recorder: Recorder, scope: Scope, id: str) -> None:

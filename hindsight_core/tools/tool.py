@@ -22,6 +22,7 @@ from hindsight_core.model.checks import (
     wrong_type,
 )
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.plain import as_text, plain
 
 Schema = dict[str, Any]
@@ -40,7 +41,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class MemoryTool:
+class MemoryTool(Handle):
     name: str
     description: str
     schema: Schema = field(repr=False)

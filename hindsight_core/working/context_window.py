@@ -10,6 +10,7 @@ from typing import Any
 from hindsight_core.episodic.records import Episode
 from hindsight_core.model.checks import check_choice, check_list, check_name
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.plain import plain
 from hindsight_core.working.condensation import Condensation, from_json, to_json
@@ -42,7 +43,7 @@ class Fitted:
     fits: bool
 
 
-class ContextWindow:
+class ContextWindow(Handle):
     """Made by `Memory.context_window`. It stores nothing: you keep its records beside your messages.
 
     A record is tied to the ids and content of the messages before it, and is ignored once any of them differs.

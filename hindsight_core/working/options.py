@@ -8,6 +8,7 @@ from typing import Any
 
 from hindsight_core.model.checks import check_count, check_flag, check_keys, check_list, check_number, wrong_type
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.handles import Handle, may_hold_password
 from hindsight_core.model.messages import Message
 from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.working.condensation import Condensation
@@ -27,7 +28,7 @@ _LARGEST = 10**12
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class WorkingOptions:
+class WorkingOptions(Handle):
     """Defaults for every session. `Memory.session` can overrule all but those of Redis."""
 
     enable_condenser: bool = True
@@ -81,6 +82,9 @@ class WorkingOptions:
             as_chat_model(self.llm)
         self._check_store()
         object.__setattr__(self, "_pipeline", self._build_pipeline())
+
+    def _may_be_pickled(self) -> bool:
+        return not may_hold_password(self.redis_url)
 
     def _check_store(self) -> None:
         check_number("redis_wait", self.redis_wait, 0, 3_600)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from hindsight_core.episodic.records import Episode
 from hindsight_core.model.checks import check_list, wrong_type
 from hindsight_core.model.display import Displayed
+from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message
 from hindsight_core.working.condensation import Condensation
 from hindsight_core.working.condensing import (
@@ -35,7 +36,7 @@ class SessionStats:
     fits: bool = True
 
 
-class Session(Displayed):
+class Session(Displayed, Handle):
     """Made by `Memory.session`. It holds no state, so any number of threads and processes may share a conversation.
 
     `system`, `tools` and `reserve_tokens` describe what you send beside the view. They count toward `max_tokens`.

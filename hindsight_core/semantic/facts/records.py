@@ -16,6 +16,7 @@ from hindsight_core.model.checks import (
     wrong_type,
 )
 from hindsight_core.model.display import Displayed
+from hindsight_core.model.handles import Handle, may_hold_password
 from hindsight_core.model.scope import Scope
 
 Origin = Literal["stated", "extracted", "lesson"]
@@ -104,7 +105,7 @@ class Neighbourhood(Displayed):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class FactOptions:
+class FactOptions(Handle):
     """How the graph of facts behaves."""
 
     single_valued: Collection[str] = SINGLE_VALUED
@@ -138,3 +139,6 @@ class FactOptions:
         if self.neo4j_driver is not None and not hasattr(self.neo4j_driver, "session"):
             raise wrong_type("neo4j_driver", "a neo4j.Driver", self.neo4j_driver)
         check_number("neo4j_wait_seconds", self.neo4j_wait_seconds, 0, 3_600)
+
+    def _may_be_pickled(self) -> bool:
+        return not (self.neo4j_password or self.neo4j_driver or may_hold_password(self.neo4j_url))
