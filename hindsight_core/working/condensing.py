@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from hindsight_core.model.checks import check_count, check_list, wrong_type
 from hindsight_core.model.errors import HindsightError
 from hindsight_core.model.messages import Message
 from hindsight_core.model.plain import plain
+from hindsight_core.providers.overflow import says_overflow, says_rate_limit
 from hindsight_core.text.redaction import redact
 from hindsight_core.working.condensation import Condensation
 from hindsight_core.working.content import FRAME_TOKENS
@@ -24,14 +24,6 @@ Keeper = Callable[[str], Episode | None]
 KeeperFor = Callable[[str, Callable[[], bool], str], Episode | None]
 """The same, given first the conversation's id and a test that it has not been erased meanwhile."""
 
-_WORDING = re.compile(
-    r"context[ _-]?(?:length|window|size)?[ _-]?(?:exceeded|overflow)|maximum context (?:length|window|size)"
-    r"|exceed\w*[ _].{0,40}context[ _](?:length|window|size|limit)|(?:prompt|input) (?:is |was )?too (?:long|large)"
-    r"|(?:input|prompt) (?:token count|tokens?|length).{0,60}exceed|too many (?:input|prompt) tokens"
-    r"|maximum (?:prompt|input) length|reduce the length of the (?:messages|prompt)|range of input length"
-    r"|exceeded model token limit|too large for model with|request_too_large|longer than the (?:maximum )?model",
-    re.IGNORECASE,
-)
 _MOST_CAUSES = 8
 _READ_CHARS = 4_000
 
@@ -109,9 +101,13 @@ def is_context_overflow(error: BaseException) -> bool:
     """Goes by the class name, code and wording of the error and its causes. A rate limit is no overflow."""
     cause: BaseException | None = error
     for _ in range(_MOST_CAUSES):
-        if cause is None or getattr(cause, "status_code", None) == 429:
+        if cause is None:
             break
-        if _WORDING.search(f"{type(cause).__name__} {getattr(cause, 'code', '')} {str(cause)[:_READ_CHARS]}"):
+        code = getattr(cause, "code", "")
+        words = f"{type(cause).__name__} {code} {str(cause)[:_READ_CHARS]}"
+        if 429 in (code, getattr(cause, "status_code", None)) or says_rate_limit(words):
+            break
+        if says_overflow(words):
             return True
         cause = cause.__cause__
     return False
