@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import numpy as np
 from hindsight_core.model.search import Vector
 from hindsight_core.providers.bert import FILES, Bert
 from hindsight_core.providers.embedders import MAX_EMBEDDED_CHARS, check_texts
-from hindsight_core.providers.hub import Folder, HubModel, check_folder
+from hindsight_core.providers.hub import Folder, HubModel, Release, check_folder
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -20,15 +21,27 @@ _ONNX_WEIGHTS = "onnx/model_quantized.onnx"
 _ONNX_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", _ONNX_WEIGHTS]
 _TEXTS_PER_THREAD = 4
 _MOST_THREADS = 8
+# ONNX Runtime comes to each new Python late. Until then the model's original weights run in numpy.
+_HAS_ONNX = find_spec("fastembed") is not None
+_UNQUANTISED_MODEL = HubModel(
+    Release("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", FILES, 90),
+    lambda folder: Bert(folder, max_tokens=512),
+)
 
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MOST_WINDOWS = 4
 # It was trained on 128 tokens.
-_MULTILINGUAL_MODEL = HubModel(_MULTILINGUAL, FILES, 480, lambda folder: Bert(folder, max_tokens=128))
+_MULTILINGUAL_MODEL = HubModel(
+    Release(_MULTILINGUAL, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", FILES, 480),
+    lambda folder: Bert(folder, max_tokens=128),
+)
 
 _RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # The tokens are for the query and a text together. Time grows with each.
-_RERANKER_MODEL = HubModel(_RERANKER, FILES, 90, lambda folder: Bert(folder, max_tokens=256))
+_RERANKER_MODEL = HubModel(
+    Release(_RERANKER, "233902d25c440f23af6f7d6e94d2946bac0bee0a", FILES, 90),
+    lambda folder: Bert(folder, max_tokens=256),
+)
 
 
 class LocalEmbedder:
@@ -43,6 +56,8 @@ class LocalEmbedder:
         self._folder = check_folder(folder)
 
     def embed_documents(self, texts: list[str]) -> list[Vector]:
+        if not _HAS_ONNX:
+            return _unit_vectors(_UNQUANTISED_MODEL.get(self._folder), texts, 1)
         # One text to a run and a run to a core: a quantised model's output shifts with the rest of its batch.
         threads = min(len(texts) // _TEXTS_PER_THREAD, os.cpu_count() or 1, _MOST_THREADS)
         if threads < 2:
@@ -52,6 +67,8 @@ class LocalEmbedder:
             return list(pool.map(self.embed_query, texts))
 
     def embed_query(self, text: str) -> Vector:
+        if not _HAS_ONNX:
+            return self.embed_documents([text])[0]
         [vector] = _ENGLISH_MODEL.get(self._folder).embed([text])
         return np.asarray(vector, np.float32)
 
@@ -69,7 +86,12 @@ def _load_onnx(folder: Path) -> "TextEmbedding":
     return TextEmbedding(name, specific_model_path=str(folder), cache_dir=str(folder), threads=1)
 
 
-_ENGLISH_MODEL = HubModel(_ENGLISH, _ONNX_FILES, 23, _load_onnx)
+_ENGLISH_MODEL = HubModel(Release(_ENGLISH, "751bff37182d3f1213fa05d7196b954e230abad9", _ONNX_FILES, 23), _load_onnx)
+
+
+def _unit_vectors(model: Bert, texts: list[str], most_windows: int) -> list[Vector]:
+    vectors = model.mean_vectors(check_texts(texts, MAX_EMBEDDED_CHARS), most_windows)
+    return [vector / np.linalg.norm(vector) for vector in vectors]
 
 
 class MultilingualEmbedder:
@@ -85,9 +107,7 @@ class MultilingualEmbedder:
         self._folder = check_folder(folder)
 
     def embed_documents(self, texts: list[str]) -> list[Vector]:
-        readable = check_texts(texts, MAX_EMBEDDED_CHARS)
-        vectors = _MULTILINGUAL_MODEL.get(self._folder).mean_vectors(readable, _MOST_WINDOWS)
-        return [vector / np.linalg.norm(vector) for vector in vectors]
+        return _unit_vectors(_MULTILINGUAL_MODEL.get(self._folder), texts, _MOST_WINDOWS)
 
     def embed_query(self, text: str) -> Vector:
         return self.embed_documents([text])[0]

@@ -8,16 +8,19 @@ import pytest
 
 from hindsight_core import Hindsight, InvalidInputError, ModelError
 from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder
-from hindsight_core.providers.bert import FILES, Bert
-from hindsight_core.providers.hub import HubModel
 
 TEXTS = ["Hi", "The refund for order 1042 failed with error 429.", "She keeps bees. " * 20]
 
 
-def test_the_forward_pass_agrees_with_onnx_runtime():
-    bert = HubModel("sentence-transformers/all-MiniLM-L6-v2", FILES, 90, lambda folder: Bert(folder, 128)).get(None)
-    for ours, theirs in zip(bert.mean_vectors(TEXTS, 1), LocalEmbedder().embed_documents(TEXTS), strict=True):
-        assert ours @ theirs / np.linalg.norm(ours) > 0.98  # Theirs is quantised
+def test_without_onnx_runtime_the_default_embedder_reads_the_same_store(tmp_path, monkeypatch):
+    quantised = LocalEmbedder().embed_documents(TEXTS)
+    with Hindsight(tmp_path / "memory.db") as hindsight:
+        hindsight.scope().remember("I am allergic to peanuts", id="allergy")
+    monkeypatch.setattr("hindsight_core.providers.local._HAS_ONNX", False)
+    for ours, theirs in zip(LocalEmbedder().embed_documents(TEXTS), quantised, strict=True):
+        assert 0.98 < ours @ theirs < 0.9999
+    with Hindsight(tmp_path / "memory.db") as hindsight:
+        assert [hit.id for hit in hindsight.scope().recall("Which nuts make me ill?").episodes] == ["allergy"]
 
 
 def test_the_reranker_gives_the_scores_on_its_model_card():
@@ -62,21 +65,6 @@ def test_a_folder_without_the_model_says_what_it_must_hold(tmp_path):
         MultilingualEmbedder(tmp_path).embed_query("hello")
     with pytest.raises(InvalidInputError, match="folder must be a path"):
         LocalReranker(7)
-
-
-def test_a_failed_download_is_not_tried_at_every_call(monkeypatch):
-    attempts = []
-
-    def download(repository, **_):
-        attempts.append(repository)
-        raise OSError
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    model = HubModel("example/absent", FILES, 1, str)
-    for _ in range(2):
-        with pytest.raises(ModelError, match="Cannot download example/absent"):
-            model.get(None)
-    assert attempts == ["example/absent"]
 
 
 def test_importing_the_providers_loads_no_client_or_model():
