@@ -72,8 +72,11 @@ def declared_calibration(embedder: Embedder) -> Calibration | None:
 
 def measure_calibration(embedder: Embedder) -> Calibration | None:
     """None if the embedder fails."""
+    texts = [text for pairs in _PAIRS.values() for pair in pairs for text in pair]
     try:
-        vectors = embedder.documents([text for pairs in _PAIRS.values() for pair in pairs for text in pair])
+        vectors = embedder.documents(texts)
+        if embedder.prefix("query") != embedder.prefix("document"):
+            vectors[::2] = [embedder.query(question) for question in texts[::2]]
     except ModelError:
         return None
     tables = {script: part[::2] @ part[1::2].T for script, part in zip(_PAIRS, np.split(vectors, 3), strict=True)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Embedder:
     source: object = field(repr=False)
     _documents: Callable[[list[str]], Any] = field(repr=False)
     _query: Callable[[str], Any] = field(repr=False)
+
+    def prefix(self, of: Literal["query", "document"]) -> str:
+        """What the embedder says that it puts before each text."""
+        prefix = getattr(self.source, f"{of}_prefix", None)
+        return prefix if isinstance(prefix, str) else ""
 
     def documents(self, texts: Sequence[str]) -> Vector:
         return self._checked(lambda: list(self._documents([_readable(text) for text in texts])), len(texts))

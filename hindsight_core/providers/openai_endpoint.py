@@ -2,42 +2,47 @@
 
 import json
 import os
+import random
 import re
 import time
 import weakref
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import partial
 from http import HTTPStatus
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from hindsight_core import forks
 from hindsight_core.model.checks import check_count, check_number, check_text
 from hindsight_core.model.errors import InvalidInputError, ModelError, needs_extra
+from hindsight_core.providers.openai_address import read_address
+from hindsight_core.providers.overflow import says_overflow
 from hindsight_core.text.inert import visible
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, one_line
 
 if TYPE_CHECKING:
     from httpx2 import Client, Request, Response
-    from openai import RetryEvent
 
 _OPENAI_URL = "https://api.openai.com/v1"
-_ROUTE = re.compile(r"(?:/+(?:chat/completions|embeddings))?/*\Z")
 _TOO_LARGE = re.compile(r"too (?:long|large|many (?:tok|inp))|context (?:length|size|window)|batch size", re.IGNORECASE)
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 8
 _LONGEST_PAUSE_SECONDS = 600
 _MAX_ANSWER_BYTES = 256_000_000
+_NO_RETRY = {"x-should-retry": "false"}
 
 
 class RefusedError(ModelError):
     """The server will not take this request, but may take another."""
 
-    def __init__(self, message: str, *, is_too_large: bool = False) -> None:
+    def __init__(self, message: str, reason: str = "", *, is_too_large: bool = False) -> None:
         super().__init__(message)
+        self.reason = reason
+        """In the server's words."""
         self.is_too_large = is_too_large
 
 
@@ -51,12 +56,16 @@ class _Call:
 
     seconds: float
     deadline: float
+    failure: ModelError
     answer: Mapping[str, Any] = field(default_factory=dict)
-    failure: str = ""
+    retries: int = 0
 
-    def give_up_if_late(self, retry: "RetryEvent") -> None:
-        if time.monotonic() + retry.planned_delay >= self.deadline:
-            raise CancelledError  # The client ignores any other error from this callback
+    def retry_headers(self) -> dict[str, str]:
+        """The client's own back-off knows no deadline, so it is told each wait."""
+        wait = min(_FIRST_WAIT_SECONDS * 2**self.retries, _LONGEST_WAIT_SECONDS) * random.uniform(0.75, 1)
+        self.retries += 1
+        is_in_time = time.monotonic() + wait < self.deadline
+        return {"retry-after-ms": str(wait * 1_000)} if is_in_time else _NO_RETRY
 
 
 class Endpoint:
@@ -65,10 +74,10 @@ class Endpoint:
         self._timeout = check_number("timeout", timeout, 0.01, 86_400)
         self._max_retries = check_count("max_retries", max_retries, 0, 100)
         usual_url = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or _OPENAI_URL
-        url = _checked_url(usual_url if base_url is None else base_url)
-        self.shown_url = re.sub(r"//.*@", "//", url)
+        address = read_address(usual_url if base_url is None else base_url, model)
+        url, self.shown_url = address.base, address.shown
         # The environment's key is for the environment's server only.
-        if api_key is None and (base_url is None or url == usual_url):
+        if api_key is None and (base_url is None or usual_url in (url, base_url)):
             api_key = os.environ.get("OPENAI_API_KEY", "").strip() or None
         if api_key is None and url == _OPENAI_URL:
             raise InvalidInputError(
@@ -77,13 +86,23 @@ class Endpoint:
         self._key = None if api_key is None else _checked_key(api_key)
         with needs_extra("openai", "An OpenAI-compatible model"):
             from openai import OpenAI
+        key_headers = address.key_headers(self._key)
         try:
-            self._http = forks.PerProcess(_http_client)
-            self._client = OpenAI(base_url=url, api_key=self._key or "none", http_client=self._http.get())
+            # A redirect to another server drops `Authorization`, but would keep any other header.
+            self._http = forks.PerProcess(partial(_http_client, follows_redirects=not key_headers))
+            self._client = OpenAI(
+                base_url=url,
+                api_key=self._key or "none",
+                default_headers=key_headers,
+                default_query=address.query,
+                http_client=self._http.get(),
+            )
         except Exception as error:
             raise InvalidInputError(
                 f"The openai client cannot start ({type(error).__name__}). Check base_url and any proxy variables."
             ) from None
+        # The client is built on httpx or on httpx2, by its version.
+        self._httpx = import_module(type(self._client.base_url).__module__.partition(".")[0])
         weakref.finalize(self, _close, self._http)
         self._failures = self._timeouts = 0
         self._pause = 0.0, ""
@@ -91,25 +110,25 @@ class Endpoint:
 
     def call(self, path: str, body: Mapping[str, Any], timeout: float | None = None) -> Mapping[str, Any]:
         """The answer's JSON. The timeout covers every attempt and the waits between them."""
-        import httpx2
         from openai import APIError
 
         seconds = min(self._timeout, timeout or self._timeout)
-        call = _Call(seconds, time.monotonic() + seconds)
+        call = _Call(seconds, time.monotonic() + seconds, ModelError(self.failure("could not be called.")))
         # Despite its name, this transport only hands each request to a function.
-        transport = httpx2.MockTransport(partial(self._attempt, call))
+        transport = self._httpx.MockTransport(partial(self._attempt, call))
         client = self._client.with_options(
             # A server that has just used up its retries gets one attempt, so that an outage slows no caller down.
             max_retries=0 if self._failures else self._max_retries,
-            on_retry=call.give_up_if_late,
             timeout=seconds,
-            http_client=httpx2.Client(transport=transport, cookies=self._http.get().cookies.jar),
+            http_client=self._httpx.Client(transport=transport, cookies=self._http.get().cookies.jar),
         )
         try:
-            client.post(path, body=body, cast_to=httpx2.Response)
-        except (APIError, CancelledError):
+            client.post(path, body=body, cast_to=self._httpx.Response)
+        except APIError:
+            if not isinstance(call.failure, _PassingError):
+                raise call.failure from None
             self._failures += 1
-            raise ModelError(call.failure) from None
+            raise ModelError(str(call.failure)) from None
         self._failures = self._timeouts = 0
         return call.answer
 
@@ -122,22 +141,19 @@ class Endpoint:
             raise ModelError(f"{reason} It is left alone for another {max(until - time.monotonic(), 1):.0f} s.")
         time.sleep(max(until - time.monotonic(), 0))
 
-    def _attempt(self, call: _Call, request: "Request") -> "Response":
+    def _attempt(self, call: _Call, request: "Request") -> Any:
         """Tells the client whether to retry. By status alone it would retry a spent quota, and accept a broken 200."""
-        from httpx2 import Response
-
-        self._sit_out_pause(call.deadline)
         try:
+            self._sit_out_pause(call.deadline)
             call.answer = self._parse(*self._exchange(call, request))
-        except _PassingError as error:
-            call.failure = str(error)
-            return Response(HTTPStatus.SERVICE_UNAVAILABLE)
-        return Response(HTTPStatus.OK)
+        except ModelError as error:
+            call.failure = error
+            headers = call.retry_headers() if isinstance(error, _PassingError) else _NO_RETRY
+            return self._httpx.Response(HTTPStatus.SERVICE_UNAVAILABLE, headers=headers)
+        return self._httpx.Response(HTTPStatus.OK)
 
     def _exchange(self, call: _Call, request: "Request") -> tuple["Response", bytearray]:
-        from httpx2 import Timeout
-
-        request.extensions["timeout"] = Timeout(max(call.deadline - time.monotonic(), 0.01)).as_dict()
+        request.extensions["timeout"] = self._httpx.Timeout(max(call.deadline - time.monotonic(), 0.01)).as_dict()
         body = bytearray()
         try:
             with closing(self._http.get().send(request, stream=True)) as response:
@@ -192,38 +208,28 @@ class Endpoint:
         match answer:
             case {"error": {"code": "insufficient_quota"}} | {"code": "insufficient_quota"}:
                 return ModelError(f"{message} Check the account's credit.")
-        if status == 413 or (status in (400, 422, 500) and _TOO_LARGE.search(reason)):
-            return RefusedError(message, is_too_large=True)
+        if status == 413 or (status in (400, 422, 500) and (_TOO_LARGE.search(reason) or says_overflow(reason))):
+            return RefusedError(message, reason, is_too_large=True)
         if status in (408, 409, 429) or status >= 500:
             if wait := _retry_after(response.headers):
                 self._pause, self._timeouts = (time.monotonic() + wait, message), 0
             return _PassingError(message)
-        return RefusedError(message)
+        return RefusedError(message, reason)
 
     def _quote(self, said: str) -> str:
         said = said.replace(self._key, "[REDACTED]") if self._key and len(self._key) > 3 else said
         return clip(one_line(visible(redact(said[:10_000]))), 300) or "(no reason given)"
 
 
-def _http_client() -> "Client":
+def _http_client(*, follows_redirects: bool) -> "Client":
     from openai import DefaultHttpxClient
 
-    return DefaultHttpxClient()
+    return DefaultHttpxClient(follow_redirects=follows_redirects)
 
 
 def _close(http: "forks.PerProcess[Client]") -> None:
     if client := http.if_made():
         client.close()
-
-
-def _checked_url(url: object) -> str:
-    text = check_text("base_url", url, 2_000).strip()
-    with suppress(ValueError):
-        parts = urlsplit(text)
-        is_plain = not re.search(r"[\s?#]", text) and text.isprintable() and "@" not in parts.path
-        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc}{_ROUTE.sub('', parts.path, count=1)}"
-    raise InvalidInputError("base_url must be an http(s) URL without a query, such as http://localhost:8000/v1.")
 
 
 def _checked_key(key: object) -> str:

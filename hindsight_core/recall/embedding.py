@@ -60,10 +60,12 @@ class Embedding:
     def calibration(self) -> Calibration:
         if self._calibration is None:
             stored = self._properties.get("calibration")
-            if stored and stored.pop("embedder") == self.embedder.name:
+            prefixes = self.embedder.prefix("query"), self.embedder.prefix("document")
+            name = f"{self.embedder.name} {prefixes}" if any(prefixes) else self.embedder.name
+            if stored and stored.pop("embedder") == name:
                 self._calibration = Calibration(stored["threshold"], stored["floor"], tuple(stored["scripts"]))
             elif measured := measure_calibration(self.embedder):
-                self._properties.set("calibration", asdict(measured) | {"embedder": self.embedder.name})
+                self._properties.set("calibration", asdict(measured) | {"embedder": name})
                 self._calibration = measured
         return self._calibration or Calibration()
 
@@ -119,7 +121,10 @@ class Embedding:
     def _agrees_with_store(self, dimension: int) -> bool:
         """Raises if it does not. False if that cannot be told while the embedder is down."""
         pinned = self._properties.get("embedder")
-        if pinned is not None and pinned["dimension"] != dimension:
+        # A prefix may move a vector too little for the comparison below to see, and still spoil the ranking.
+        if pinned is not None and (
+            pinned["dimension"] != dimension or pinned.get("prefix", "") != self.embedder.prefix("document")
+        ):
             raise self._mismatch(pinned, dimension)
         if pinned not in (None, self._accepted, self._identity(dimension)):
             try:
@@ -140,12 +145,13 @@ class Embedding:
         return False
 
     def _identity(self, dimension: int) -> dict[str, object]:
-        return {"name": self.embedder.name, "dimension": dimension}
+        prefix = self.embedder.prefix("document")
+        return {"name": self.embedder.name, "dimension": dimension, **({"prefix": prefix} if prefix else {})}
 
     def _mismatch(self, pinned: dict[str, object], dimension: int) -> EmbedderMismatchError:
         return EmbedderMismatchError(
-            f"{self._store.name} was embedded with {pinned['name']} ({pinned['dimension']} dimensions), but this "
-            f"embedder is {self.embedder.name} ({dimension} dimensions). Pass the original embedder, or re-embed "
+            f"{self._store.name} was embedded with {_described(pinned)}, but this "
+            f"embedder is {_described(self._identity(dimension))}. Pass the original embedder, or re-embed "
             "the store with hindsight.reembed() or `hindsight-memory reembed`."
         )
 
@@ -153,3 +159,8 @@ class Embedding:
         if self.failure is None:
             _log.warning("%s Writes are kept, and recall is by keyword until the embedder works.", error)
         self.failure = str(error)
+
+
+def _described(identity: dict[str, object]) -> str:
+    prefix = f", document prefix {identity['prefix']!r}" if "prefix" in identity else ""
+    return f"{identity['name']} ({identity['dimension']} dimensions{prefix})"

@@ -86,6 +86,8 @@ SETTINGS = (
         "EMBEDDING",
         ("dimensions", kinds.count, "EMBEDDING_DIMENSIONS"),
         ("batch_size", kinds.count, "EMBEDDING_BATCH_SIZE"),
+        ("query_prefix", kinds.prefix, "EMBEDDING_QUERY_PREFIX"),
+        ("document_prefix", kinds.prefix, "EMBEDDING_DOCUMENT_PREFIX"),
         ("folder", kinds.path, "EMBEDDING_FOLDER"),
     ),
     *_table(

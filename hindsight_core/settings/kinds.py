@@ -32,6 +32,13 @@ def text(name: str, value: object) -> str:
     return secret(name, value.strip() if isinstance(value, str) else value)
 
 
+def prefix(name: str, value: object) -> str:
+    """Kept whole: a model's prefix ends in a space or a line break."""
+    if not isinstance(value, str):
+        raise wrong_type(name, "a string in quotes", value)
+    return value
+
+
 def address(name: str, value: object) -> str:
     """A host or a URL, which may hold a password."""
     return text(name, value)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from urllib.parse import quote, unquote
 
 from hindsight_core.model.checks import check_choice
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder, OpenAIChat, OpenAIEmbedder
+from hindsight_core.providers.openai_address import for_deployment
 from hindsight_core.settings.catalogue import Entry, Group, blaming, values_of
 
 _LOCAL: dict[str, type[LocalEmbedder | MultilingualEmbedder]] = {
@@ -81,6 +82,10 @@ def _endpoint(*groups: Group) -> dict[str, Entry]:
         url = group.get("base_url")
         if "base_url" not in found or (url and url.value.rstrip("/") == found["base_url"].value.rstrip("/")):
             found = {argument: group[argument] for argument in _ENDPOINT if argument in group} | found
+    own = groups[0]
+    # The chat model's deployment is not another model's.
+    if "model" in own and own is not groups[1] and "base_url" not in own and (url := found.get("base_url")):
+        found["base_url"] = replace(url, value=for_deployment(url.value, own["model"].value))
     return found
 
 

@@ -5,6 +5,6 @@ from tests.support.openai_server import OpenAIServer
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
+    monkeypatch.setattr("hindsight_core.providers.openai_endpoint._FIRST_WAIT_SECONDS", 0.001)
     with OpenAIServer() as running:
         yield running

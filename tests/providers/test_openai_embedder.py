@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from hindsight_core import Hindsight, InvalidInputError, ModelError
@@ -32,10 +34,45 @@ def test_what_is_not_a_list_of_texts_is_refused(server, texts):
         OpenAIEmbedder(base_url=server.url).embed_documents(texts)
 
 
-def test_a_server_with_smaller_batches_is_served(server):
-    server.rule = lambda body: refusal(400, "At most 10 inputs") if len(body["input"]) > 10 else None
-    texts = [f"note {n}" for n in range(50)]
-    assert OpenAIEmbedder(base_url=server.url).embed_documents(texts) == WORDS.embed_documents(texts)
+@pytest.mark.parametrize(
+    ("reply", "learnt"),
+    [
+        (refusal(400, "batch size is invalid, it should not be larger than 10."), 10),
+        (refusal(413, "batch size 50 > maximum allowed batch size 10"), 10),
+        (refusal(500, "Too many inputs. The max number of inputs is 10."), 10),
+        (Reply(422, b""), 6),
+    ],
+)
+def test_a_servers_limit_on_texts_is_remembered(server, reply, learnt):
+    server.rule = lambda body: reply if len(body["input"]) > 10 else None
+    embedder, texts = OpenAIEmbedder(base_url=server.url), [f"note {n}" for n in range(50)]
+    assert embedder.embed_documents(texts) == WORDS.embed_documents(texts)
+    assert sum(len(seen.body["input"]) > 10 for seen in server.seen) == 3
+    server.seen.clear()
+    assert embedder.embed_documents(texts) == WORDS.embed_documents(texts)
+    assert max(len(seen.body["input"]) for seen in server.seen) == learnt
+
+
+def test_a_servers_limit_on_total_length_is_remembered_and_spares_short_texts(server):
+    server.rule = lambda body: refusal(400, "Too much") if len("".join(body["input"])) > 20_000 else None
+    embedder = OpenAIEmbedder(base_url=server.url)
+    for texts in (["note"] * 256, ["long " * 200] * 100):
+        embedder.embed_documents(texts)
+    server.seen.clear()
+    for texts in (["note"] * 256, ["long " * 200] * 100):
+        embedder.embed_documents(texts)
+    assert len(server.seen[0].body["input"]) == 256
+    assert not any(server.rule(seen.body) for seen in server.seen)
+
+
+@pytest.mark.parametrize("reason", ["The input is too long", "The input was flagged"])
+def test_one_bad_text_does_not_shrink_later_batches(server, reason):
+    server.rule = lambda body: refusal(400, reason) if max(map(len, body["input"])) > 500 else None
+    embedder = OpenAIEmbedder(base_url=server.url)
+    with suppress(ModelError):
+        embedder.embed_documents(["note"] * 20 + ["long " * 400])
+    embedder.embed_documents(["note"] * 256)
+    assert len(server.seen[-1].body["input"]) == 256
 
 
 @pytest.mark.parametrize(

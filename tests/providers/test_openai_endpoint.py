@@ -145,7 +145,7 @@ def test_a_slow_server_times_out_and_is_then_left_alone(server, fault):
 
 
 def test_no_retry_is_waited_for_past_the_timeout(server, monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 8)
+    monkeypatch.setattr("hindsight_core.providers.openai_endpoint._FIRST_WAIT_SECONDS", 8)
     server.replies = [refusal(500, "on fire")]
     with pytest.raises(ModelError, match="500: on fire"):
         OpenAIChat(base_url=server.url, timeout=5)(HELLO)

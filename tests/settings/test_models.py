@@ -74,3 +74,11 @@ def test_local_embedders_by_name(env, server, name, kind):
 def test_the_reranker_by_name(env, name, kind):
     env(MEMORY_RERANKER=name)
     assert type(arguments()["recall"].reranker) is kind
+
+
+def test_prefixes_keep_their_spaces_and_line_breaks(write, server):
+    prefixes = 'EMBEDDING_QUERY_PREFIX="Instruct: Find it\\nQuery: "\nEMBEDDING_DOCUMENT_PREFIX="passage: "'
+    write(".env", f"EMBEDDING_MODEL=e5\nEMBEDDING_API_BASE={server.url}\n{prefixes}")
+    arguments()["embedder"].embed_query("a")
+    arguments()["embedder"].embed_documents(["b"])
+    assert [seen.body["input"] for seen in server.seen] == [["Instruct: Find it\nQuery: a"], ["passage: b"]]

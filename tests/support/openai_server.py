@@ -30,6 +30,7 @@ class Seen:
     authorization: str
     body: dict
     at: float
+    headers: dict
 
 
 def refusal(status, message="no", headers=None, **fields):
@@ -61,13 +62,17 @@ class OpenAIServer:
         self._http.shutdown()
         self._http.server_close()
 
+    def route(self, seen):
+        return seen.path[3:] if seen.path.startswith("/v1/") else None
+
     def reply_to(self, seen):
         self.seen.append(seen)
         if reply := self.replies.pop(0) if self.replies else self.rule(seen.body):
             return reply
-        if seen.path == "/v1/chat/completions":
+        route = self.route(seen)
+        if route == "/chat/completions":
             return said(self.answer)
-        if seen.path != "/v1/embeddings":
+        if route != "/embeddings":
             return refusal(404, "File Not Found")
         texts = seen.body["input"]
         sizes = [len(text.encode()) for text in texts]
@@ -80,7 +85,8 @@ class OpenAIServer:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = self.server.owner.reply_to(Seen(self.path, self.headers["Authorization"], body, time.monotonic()))
+        seen = Seen(self.path, self.headers["Authorization"], body, time.monotonic(), self.headers)
+        reply = self.server.owner.reply_to(seen)
         content = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         time.sleep(reply.delay)
         with suppress(ConnectionError):
