@@ -66,6 +66,9 @@ def from_openai(message: Message, kind: type[ChatMessage] = ChatMessage) -> Chat
     kwargs = extra.get("additional_kwargs", {})
     if message.get("tool_call_id") and not extra.get("in_words"):
         kwargs["tool_call_id"] = message["tool_call_id"]
+    elif message["role"] == "assistant":
+        # An agent puts it on the answer that it makes of a tool's result, which Gemini then takes for a second result.
+        kwargs.pop("tool_call_id", None)
     if isinstance(kwargs.get("tool_calls"), list):
         kwargs["tool_calls"] = _in_step(kwargs["tool_calls"], message.get("tool_calls") or [])
     if isinstance(kwargs.get("thought_signatures"), list):

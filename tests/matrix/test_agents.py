@@ -1,12 +1,16 @@
 """Agents of both frameworks, on each provider's real client, against its stand-in."""
 
 import pytest
+from langchain_core.tools import tool
+from llama_index.core.tools import FunctionTool
 
+import hindsight_langchain
+import hindsight_llamaindex
 from hindsight_core import Hindsight, WorkingOptions
 from tests.matrix.threads import FACT, NOTE, PARCEL, REFUND, changes
 from tests.support.lessons import recover
 from tests.support.stand_ins import Call
-from tests.support.stand_ins.agents import AGENTS
+from tests.support.stand_ins.agents import AGENTS, TOOLS, track
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -103,6 +107,31 @@ def test_a_shown_memory_is_erased_inside_a_tool_loop(start, stand_in, memory, fr
     requests += thread.say("Thanks", "You are welcome.")
     assert [NOTE in request.text for request in requests] == [True, True, False, False, False]
     thread.assert_thinking_resumes()
+
+
+@frameworks
+def test_the_agent_uses_the_memory_tools(start, memory, framework):
+    package = hindsight_langchain if framework == "langchain" else hindsight_llamaindex
+    thread = start(framework, tools=[*TOOLS, *package.memory_tools(memory)])
+    assert NOTE in thread.refund()[0].text
+    found = thread.say("What do you know?", Call("memory_recall", {"query": "parcel"}), "Trains.")
+    assert FACT[2] in found[-1].text
+    thread.assert_only_grew()
+    erased = thread.say("Forget that", Call("memory_forget", {"id": "note"}), "Forgotten.")
+    assert NOTE not in erased[-1].text + thread.track()[-1].text
+    thread.assert_thinking_resumes()
+
+
+@frameworks
+def test_a_tool_whose_result_is_the_answer(start, stand_in, framework):
+    make = tool if framework == "langchain" else FunctionTool.from_defaults
+    thread = start(framework, tools=[TOOLS[0], make(track, return_direct=True)])
+    stand_in.replies = [Call("track", {"order": 7})]
+    assert thread.ask(PARCEL) == track(7)
+    request = thread.refund()[-1]
+    assert FACT[2] in request.text
+    assert NOTE in request.text
+    thread.assert_only_grew()
 
 
 @frameworks

@@ -66,8 +66,8 @@ def test_a_chat_engine(stand_in, memory, kind, mode):
         last = say("Can I get a refund for an order?", "You can.")
     assert NOTE in opening[0].text
     assert FACT[2] in opening[1].text
-    # With the postprocessor, recall is part of the context, which the engine writes anew for each question.
-    if "postprocessor" not in kind:
+    # The others have recall in their context, which they write anew for each question.
+    if kind == "simple":
         assert changes(opening) == []
     if kind == "simple" and mode == "sync" and not stand_in.name.startswith("gemini"):
         assert opening[-1].signatures == stand_in.signatures[:2]

@@ -5,10 +5,10 @@ import copy
 import httpx
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.matrix.threads import Thread
+from tests.support.langchain_agents import ask
 from tests.support.stand_ins import STAND_INS
 from tests.support.stand_ins.agents import SYSTEM, THREAD, TOOLS
 from tests.support.stand_ins.clients import langchain_model
@@ -18,9 +18,7 @@ def converse(stand_in):
     """With no memory: a request, a call, a result, an answer, a request, three calls and their results."""
     model = langchain_model(stand_in.name, stand_in.url)
     agent = create_agent(model, TOOLS, system_prompt=SYSTEM, checkpointer=InMemorySaver())
-    thread = Thread(
-        lambda text: agent.invoke({"messages": [HumanMessage(text)]}, THREAD)["messages"][-1].text, stand_in
-    )
+    thread = Thread(lambda text: agent.invoke(ask(text), THREAD)["messages"][-1].text, stand_in)
     thread.refund()
     thread.track()
     return thread
