@@ -116,7 +116,7 @@ class Engine:
 
     def forget(self, scope: Scope, id: str) -> bool:
         """False if nothing has the id. A conversation goes only if nothing else has it."""
-        with self.journal.transaction(scope):
+        with self.journal.erasing(scope):
             erased = [kind.forget(scope, [id], None) for kind in self.kinds]
         if not (any(erased) or self.conversations.erase(scope, id)):
             return False
@@ -129,8 +129,9 @@ class Engine:
             # All are selected first: erasing one kind's records changes what was learnt from them.
             selected = {kind: kind.select(scope, matching) for kind in self.kinds}
             if not dry_run:
-                for kind, ids in selected.items():
-                    kind.forget(scope, ids, matching)
+                with self.journal.erasing(scope):
+                    for kind, ids in selected.items():
+                        kind.forget(scope, ids, matching)
                 self.erasures.note(scope, matching)
         if not dry_run:
             for id in conversations:
@@ -139,13 +140,12 @@ class Engine:
         return len(conversations) + sum(map(len, selected.values()))
 
     def forget_user(self, user_id: str) -> None:
-        with self.store.database.transaction():
+        with self.store.database.erasing():
             for kind in self.kinds:
                 kind.erase_user(user_id)
             self.conversations.erase_user(user_id)
             self.erasures.note_user(user_id)
         self.finish_erasure()
-        self.store.database.finish_scrub()
 
     def finish_erasure(self) -> None:
         """To be called once any erasure has committed."""
@@ -187,7 +187,7 @@ class Engine:
 
     def catch_up(self) -> None:
         self.background.wait()
-        self.store.database.finish_scrub()
+        self.store.database.scrub()
         for kind in self.kinds:
             kind.catch_up()
 
@@ -199,7 +199,7 @@ class Engine:
                 with _warning_of_store_errors():
                     kind.close()
             with _warning_of_store_errors():
-                self.store.database.finish_scrub()
+                self.store.database.scrub()
             self.conversations.close()
             self.workers.close()
         self.store.database.close()

@@ -198,6 +198,26 @@ def churn(memories, chance):
 
 
 @pytest.mark.sqlite_only
+@pytest.mark.parametrize("way", ["clear", "replace", "forget_session", "alias", "summary"])
+def test_every_way_of_erasing_reaches_the_files(hindsight, location, way):
+    memory = hindsight.scope()
+    session = memory.session("chat", persist=way != "summary")
+    if way == "alias":
+        memory.add_alias("zebrafish", "Danio")
+    else:
+        session.append(user("Where is my zebrafish?"))
+    if way == "summary":
+        session.remember()
+    assert held_in(location, "zebrafish")
+    {
+        "clear": session.clear,
+        "replace": lambda: (session.replace([user("Hello")]), hindsight.catch_up()),
+        "alias": lambda: memory.remove_alias("zebrafish"),
+    }.get(way, lambda: memory.forget_session("chat"))()
+    assert held_in(location, "zebrafish") == []
+
+
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("way", ["user", "everything", "ids"])
 def test_forgotten_text_is_not_in_the_files(hindsight, location, way):
     gone, stays = hindsight.scope("quokka"), hindsight.scope("quokkb")

@@ -32,6 +32,7 @@ class Journal:
         """`kinds` is the engine's list, which is filled later: the kinds are built on the journal."""
         self.table = EpisodeTable(store.database)
         self.transaction = store.database.transaction
+        self.erasing = store.database.erasing
         self.embedding = embedding
         self._index = store.index
         self._kinds = kinds

@@ -57,11 +57,11 @@ class Database(Protocol):
     def transaction(self, scope: Scope | None = None) -> AbstractContextManager[None]:
         """Commits durably on leaving, and nests. It excludes the scope's other writers, or with None all writers."""
 
-    def scrub(self) -> None:
-        """After an erasure, clear what the back end's files still hold of deleted rows."""
+    def erasing(self, scope: Scope | None = None) -> AbstractContextManager[None]:
+        """A `transaction` whose deleted rows must leave the files too. If it changes any, a `scrub` is owed."""
 
-    def finish_scrub(self) -> None:
-        """Do whatever `scrub` put off because it was slow."""
+    def scrub(self) -> None:
+        """Clear what the back end's files still hold of erased rows, if that is owed. Not within a transaction."""
 
     def close(self) -> None: ...
 

@@ -29,6 +29,7 @@ class Conversations:
         self.options = options = defaults.options
         self._defaults = defaults
         self._journal = journal
+        self._scrub = database.scrub
         self._in_process = ProcessLogs()
         self._table = ConversationTable(database)
         self._lasting: LogStore = self._table
@@ -45,7 +46,9 @@ class Conversations:
 
     def session(self, scope: Scope, id: str, overrides: Mapping[str, Any]) -> Session:
         setup = self._setup(overrides)
-        return Session(Log(self._store(setup.options), scope, id), setup, partial(self._keep_summary, scope))
+        store = self._store(setup.options)
+        log = Log(store, scope, id, on_emptied=self._scrub if store is self._table else None)
+        return Session(log, setup, partial(self._keep_summary, scope))
 
     def context_window(self, scope: Scope, overrides: Mapping[str, Any]) -> ContextWindow:
         return ContextWindow(self._setup(overrides), partial(self._keep_summary, scope))
@@ -71,7 +74,8 @@ class Conversations:
     def erase(self, scope: Scope, id: str) -> bool:
         """Erase a log and the summary kept of it. False if there was neither."""
         erased = [store.erase(scope, id) for store in self._erasable]
-        return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
+        with self._journal.erasing(scope):
+            return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
 
     def erase_user(self, user_id: str) -> None:
         for store in self._erasable:

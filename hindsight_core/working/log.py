@@ -28,10 +28,11 @@ class Snapshot(NamedTuple):
 
 
 class Log:
-    def __init__(self, store: LogStore, scope: Scope, id: str) -> None:
+    def __init__(self, store: LogStore, scope: Scope, id: str, on_emptied: Callable[[], object] | None = None) -> None:
         self._store = store
         self._scope = scope
         self.id = id
+        self._on_emptied = on_emptied
 
     def append(self, messages: Sequence[object]) -> None:
         if len(messages) > MAX_RUN_MESSAGES:
@@ -94,8 +95,8 @@ class Log:
         if messages:
             head = Head(uuid.uuid4().hex, len(messages), len(condensations), *times)
             self._store.replace(self._scope, self.id, head, messages, condensations)
-        else:
-            self._store.erase(self._scope, self.id)
+        elif self._store.erase(self._scope, self.id) and self._on_emptied:
+            self._on_emptied()
 
     def _consistently(self, read: Callable[[Head], T]) -> T | None:
         """Appends leave what was read true. Only a log that was erased or replaced meanwhile is read again."""

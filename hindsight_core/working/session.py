@@ -66,7 +66,7 @@ class Session(Displayed, Handle):
         self._log.restore({"messages": messages})
 
     def clear(self) -> None:
-        """Empty the log. `Memory.forget_session` also erases the summary kept in long-term memory."""
+        """Erase the log. `Memory.forget_session` also erases the summary kept in long-term memory."""
         self.replace([])
 
     def messages(self) -> list[Message]:

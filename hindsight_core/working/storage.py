@@ -122,7 +122,7 @@ class ConversationTable(Table):
             self._insert(scope, id, "condensation", 0, condensations)
 
     def erase(self, scope: Scope, id: str) -> bool:
-        with self._database.transaction(scope):
+        with self._database.erasing(scope):
             self._database.execute(f"DELETE FROM conversation_records WHERE {_ITS_RECORDS}", (*scope, id))
             return bool(self._database.execute(f"DELETE FROM conversations WHERE {_THE_HEAD}", (*scope, id)))
 

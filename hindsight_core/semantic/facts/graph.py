@@ -46,6 +46,7 @@ class FactGraph:
         self.single_valued = frozenset(map(key_of, single_valued))
         self._on_change = on_change
         self._transaction = database.transaction
+        self._erasing = database.erasing
 
     def add(self, scope: Scope, claims: Sequence[Claim], vectors: dict[Triple, bytes] | None = None) -> list[Stored]:
         """Store all or none. Within a transaction, pass `vectors`, so that no lock waits on the embedder."""
@@ -154,7 +155,7 @@ class FactGraph:
 
     def remove_alias(self, scope: Scope, alias: str) -> bool:
         """False if there is no such alias."""
-        with self._transaction(scope):
+        with self._erasing(scope):
             entity = self.alias_table.resolve(scope, [key_of(alias)]).get(key_of(alias))
             if entity:
                 self.alias_table.delete(scope, key_of(alias))

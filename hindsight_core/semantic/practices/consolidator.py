@@ -67,7 +67,7 @@ class Consolidator:
         purged = 0
         for its_practice, ids in groups.items():
             for batch in _batches(ids):
-                with self._journal.transaction(scope):
+                with self._journal.erasing(scope):
                     still = [member.id for member in self.table.members(scope, its_practice, batch)]
                     self._learning.bequeath(scope, still, its_practice)
                     self._extractions.delete(scope, still)

@@ -89,11 +89,11 @@ class PostgresDatabase:
         with self._holding(locks):
             yield
 
+    def erasing(self, scope: Scope | None = None) -> AbstractContextManager[None]:
+        return self.transaction(scope)
+
     def scrub(self) -> None:
         """Nothing to do: the server's vacuuming and the retention of its log decide when deleted rows are gone."""
-
-    def finish_scrub(self) -> None:
-        """Nothing to do, as for `scrub`."""
 
     def close(self) -> None:
         self._closed = True

@@ -1,10 +1,11 @@
 """A SQLite file, shared safely by threads and processes."""
 
+import logging
 import sqlite3
 import threading
-import time
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,16 @@ from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import Json, Row, escape, unescape_row
-from hindsight_core.stores.sqlite.pool import BUSY_SECONDS, Pool
+from hindsight_core.stores.properties import PropertyTable
+from hindsight_core.stores.sqlite.pool import Pool
 from hindsight_core.stores.sqlite.schema import prepare
-from hindsight_core.stores.sqlite.scrubbing import finish_scrub, scrub
+from hindsight_core.stores.sqlite.scrubbing import Scrub
+from hindsight_core.stores.sqlite.waiting import begin_writing
 
+_log = logging.getLogger("hindsight")
+
+# The property's value is new for each erasure, so that a scrub settles only those that it has seen.
+_SCRUB_OWED = "rewrite_owed"
 _STORED_AS_THEY_ARE = frozenset({type(None), int, float, bytes})
 _OLDEST_SQLITE = (3, 35)  # For RETURNING
 _CURES = {
@@ -77,7 +84,7 @@ class SqliteDatabase:
             return
         # Threads queue here, which is fairer and quicker than SQLite's polling.
         with self._write_lock, self.connection() as connection:
-            _begin_writing(connection)
+            begin_writing(connection)
             self._current.connection = connection
             try:
                 yield
@@ -106,36 +113,42 @@ class SqliteDatabase:
             if connection and not joined:
                 self._pool.give_back(connection)
 
-    def scrub(self) -> None:
-        with self._write_lock, self.connection() as connection:
-            scrub(connection)
+    @contextmanager
+    def erasing(self, scope: Scope | None = None) -> Iterator[None]:
+        with self.transaction(), self.connection() as connection:
+            changes = connection.total_changes
+            yield
+            if connection.total_changes != changes:
+                PropertyTable(self).set(_SCRUB_OWED, uuid.uuid4().hex)
 
-    def finish_scrub(self) -> None:
-        with self._write_lock, self.connection() as connection:
-            finish_scrub(connection)
+    def scrub(self) -> None:
+        if self._joined() or not self._scrub_owed():
+            return
+        try:
+            with ExitStack() as held:
+                reader = held.enter_context(self.connection())
+                writer = self._pool.take()
+                held.callback(self._pool.give_back, writer, keep=False)
+                scrub = Scrub(self._pool, self._write_lock, writer, reader)
+                held.enter_context(scrub.turn())
+                if owed := self._scrub_owed():
+                    scrub.run()
+                    self.execute("DELETE FROM properties WHERE name = ? AND value = ?", [_SCRUB_OWED, owed])
+        except (OSError, StoreError) as error:
+            _log.warning(
+                "Erased text may remain in the store's files (%s). Closing or catch_up() will try again.",
+                error.__cause__ or error,
+            )
 
     def close(self) -> None:
         self._pool.close()
 
+    def _scrub_owed(self) -> str | None:
+        rows = self.query("SELECT value FROM properties WHERE name = ?", [_SCRUB_OWED])
+        return rows[0][0] if rows else None
+
     def _joined(self) -> sqlite3.Connection | None:
         return getattr(self._current, "connection", None)
-
-
-def _begin_writing(connection: sqlite3.Connection) -> None:
-    """Polls for the lock every millisecond. SQLite backs off to 100 ms, which lets busy processes starve others."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    connection.execute("PRAGMA busy_timeout = 0")
-    try:
-        while True:
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
 def _stored(parameters: Sequence[Any]) -> list[Any]:

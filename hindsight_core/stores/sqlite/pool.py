@@ -16,8 +16,8 @@ from weakref import WeakSet
 from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.stores.sqlite.descriptors import FileId, file_id, open_files
+from hindsight_core.stores.sqlite.waiting import BUSY_SECONDS
 
-BUSY_SECONDS = 60
 _IDLE_CONNECTIONS = 8
 # A thread that gives way to a fork may hold a lock that the fork is indirectly waiting for.
 _GIVE_WAY_SECONDS = 0.25
@@ -44,8 +44,8 @@ class Pool:
         self.is_closed = False
         self.idle: list[sqlite3.Connection] = []
         self.lent: set[sqlite3.Connection] = set()
-        process = _this_process()
-        with process.changed:
+        self._file: FileId | None = None
+        with _this_process().changed:
             _pools.add(self)
 
     def take(self) -> sqlite3.Connection:
@@ -90,11 +90,24 @@ class Pool:
         if self.is_inherited(connection):
             raise _refusal(self.path, _IN_USE)
 
+    def descriptor(self) -> int | None:
+        """Of the file itself, for as long as a connection is held. None if another file has taken its name."""
+        process = _this_process()
+        with process.changed:
+            if self._file is None or file_id(self.path) != self._file:
+                return None
+            number = process.descriptors.get(self._file)
+            if number is None or file_id(number) != self._file:
+                number = process.descriptors[self._file] = os.open(self.path, os.O_RDWR)
+            return number
+
     def rest(self) -> None:
         """Close the connections that are not in use."""
-        with _this_process().changed:
+        process = _this_process()
+        with process.changed:
             while self.idle:
                 self.idle.pop().close()
+            process.close_lone_descriptors()
 
     def close(self) -> None:
         self.is_closed = True
@@ -103,20 +116,34 @@ class Pool:
     def _connect(self, process: "_Process") -> sqlite3.Connection:
         if why := process.reason_to_refuse(file_id(self.path)):
             raise _refusal(self.path, why)
-        return sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._file = self._file or file_id(self.path)
+        return connection
 
 
 class _Process:
     """What all of a process's pools share, since two of them may have one file."""
 
-    def __init__(self, refused: dict[FileId | None, str], inherited: dict[int, FileId]) -> None:
+    def __init__(
+        self, refused: dict[FileId | None, str], inherited: dict[int, FileId], descriptors: dict[FileId, int]
+    ) -> None:
         self.pid = os.getpid()
         self.changed = threading.Condition()
         """Guards this and every pool. It is held from the closing of the connections until the fork is over."""
         self.borrowers: Counter[int] = Counter()
         self.forks_waiting = 0
         self.refused = refused
+        self.descriptors = descriptors
+        """Opened for scrubbing. A daemon may have closed them since, and used their numbers again."""
         self._inherited = inherited
+
+    def close_lone_descriptors(self) -> None:
+        """Closing any descriptor of a file drops all of the process's locks on it, so ours must be the last."""
+        if self.descriptors:
+            files = open_files()
+            for file, number in list(self.descriptors.items()):
+                if [other for other, its_file in files.items() if its_file == file] == [number]:
+                    os.close(self.descriptors.pop(file))
 
     def reason_to_refuse(self, file: FileId | None) -> str | None:
         if file is None:
@@ -131,7 +158,7 @@ class _Process:
 
 
 _pools: WeakSet[Pool] = WeakSet()
-_process = _Process({}, {})
+_process = _Process({}, {}, {})
 _adopting: dict[int, threading.Lock] = {}
 
 
@@ -152,7 +179,9 @@ def _start_child(why: str) -> None:
             forks.never_finalize(crossed)  # Closing one could copy a stale log over the file.
             refused[file_id(pool.path)] = why
             pool.idle, pool.lent = [], set()
-    _process = _Process(refused, open_files())
+    ours = _process.descriptors
+    inherited = {number: file for number, file in open_files().items() if ours.get(file) != number}
+    _process = _Process(refused, inherited, ours)
 
 
 def _before_fork() -> None:
