@@ -38,6 +38,7 @@ from hindsight_core.semantic.facts.records import MAX_HOPS, ExtractionFailure, F
 from hindsight_core.semantic.facts.validation import MAX_ENTITY_CHARS, claim_of
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.semantic.practices.records import Consolidation, Plan
+from hindsight_core.text.redaction import Redactor
 from hindsight_core.threads import Workers
 from hindsight_core.working.context_window import ContextWindow
 from hindsight_core.working.options import WorkingOptions
@@ -125,8 +126,10 @@ class Memory(Handle):
         at: datetime | None = None,
     ) -> Task:
         """Start recording a task. Use it in a `with`, which records an exception as a failure and re-raises it."""
-        task = task_of(id, task_type, session_id, metadata, at, request=clean_text("request", request))
+        redactor = Redactor()
+        task = task_of(id, task_type, session_id, metadata, at, request=clean_text("request", request, redactor))
         self._engine.recorder.start(self._scope, task)
+        self._engine.recorder.redactor_of(self._scope, task.id, redactor)
         return Task(self._engine.recorder, self._scope, task.id)
 
     def resume_task(self, id: str) -> Task:

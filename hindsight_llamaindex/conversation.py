@@ -13,7 +13,7 @@ from llama_index.core.base.llms.types import ChatMessage
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.errors import HindsightError
 from hindsight_core.model.handles import Handle
-from hindsight_core.model.messages import Message, content_text
+from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.result import Recall
 from hindsight_core.text.sizes import clip, estimate_tokens
 from hindsight_core.turns.guard import MemorySource, Scopes
@@ -144,9 +144,13 @@ class Conversation(Handle):
     def _turn(self, call: Call) -> Turn | None:
         """An agent may be given only a history, or be resumed from a saved Context, and so put no request."""
         if call.turn is None and call.agents and not call.has_answered:
+            given = []
             for message in reversed(self.history.messages()):
+                given += [message.get("content"), *map(call_arguments, message.get("tool_calls") or ())]
                 if message["role"] == "user":
-                    return self._begin(call, message, id=None if call.is_over else self.task_id)
+                    turn = self._begin(call, message, id=None if call.is_over else self.task_id)
+                    turn.note_secrets(given)
+                    return turn
         return call.turn
 
     def _finish(self, call: Call, turn: Turn) -> None:

@@ -1,7 +1,7 @@
 """Records tasks: opens them, adds steps, and closes them with a summary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from hindsight_core.episodic.journal import Journal
@@ -9,14 +9,16 @@ from hindsight_core.episodic.owners import is_abandoned, this_process
 from hindsight_core.episodic.records import Episode, Status, Step, WriteStrategy
 from hindsight_core.episodic.runs import ErrorTest, read_run
 from hindsight_core.episodic.summary import clip_words, derive_lesson, derive_summary, write_summary
-from hindsight_core.episodic.validation import MAX_REQUEST_CHARS
+from hindsight_core.episodic.validation import MAX_REQUEST_CHARS, without_echoes
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.messages import Message
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.redaction import Redactor
 from hindsight_core.text.sizes import shorten_middle
 
 _OPEN = ("running", "abandoned")
+_MOST_REDACTORS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,16 @@ class Recorder:
     summary_prompt: str
     write_strategy: WriteStrategy
     is_error: ErrorTest
+    _redactors: dict[tuple[Scope, str], Redactor] = field(default_factory=dict, repr=False)
+
+    def redactor_of(self, scope: Scope, id: str, new: Redactor | None = None) -> Redactor:
+        """An open task's secrets outlast a pause in this process. Even a hash on disk would give a weak one away."""
+        if new:
+            self._redactors.pop((scope, id), None)
+        if len(self._redactors) >= _MOST_REDACTORS:
+            for oldest in list(self._redactors)[: _MOST_REDACTORS // 10]:
+                self._redactors.pop(oldest, None)
+        return self._redactors.setdefault((scope, id), new or Redactor())
 
     def start(self, scope: Scope, task: Episode) -> None:
         request = shorten_middle(task.request or "", MAX_REQUEST_CHARS)
@@ -60,20 +72,24 @@ class Recorder:
         crash: Step | None = None,
     ) -> Episode:
         """A `crash` overrules an earlier finish: the exception came later."""
+        redactor = self._redactors.get((scope, id)) or Redactor()
         while True:
             task = self._task(scope, id) if crash else self._open_task(scope, id)
             steps = (*task.steps, crash) if crash else task.steps
             ended = replace(task, status=status, steps=steps, ended_at=max(datetime.now(UTC), task.at), lesson=lesson)
-            turns = [("user", task.request or ""), ("assistant", answer or "")]
+            ended = without_echoes(ended, redactor)
+            turns = [("user", ended.request or ""), ("assistant", answer or "")]
             if finished := self._close(scope, ended, turns, answer, expected=task):
+                self._redactors.pop((scope, id), None)
                 return finished
 
     def record_run(self, scope: Scope, task: Episode, messages: Sequence[Message]) -> Episode:
-        run = read_run(messages, task.at, self.is_error)
+        redactor = Redactor()
+        run = read_run(messages, task.at, self.is_error, redactor)
         if not run.turns and not run.steps:
             raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
         request = shorten_middle("\n".join(text for role, text in run.turns if role == "user"), MAX_REQUEST_CHARS)
-        task = replace(task, request=request or None, steps=run.steps, ended_at=task.at)
+        task = without_echoes(replace(task, request=request or None, steps=run.steps, ended_at=task.at), redactor)
         return self._close(scope, task, run.turns, run.answer) or task
 
     def close_abandoned(self, scope: Scope) -> None:

@@ -14,6 +14,7 @@ from hindsight_core.episodic.validation import step_of, storable
 from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.model.plain import as_text
 from hindsight_core.text.reasoning import said_in
+from hindsight_core.text.redaction import Redactor
 
 ErrorTest = Callable[[Message], bool]
 """Given a tool message, with the tool's `name` filled in, says whether it reports an error."""
@@ -47,7 +48,7 @@ def is_tool_error(message: Message) -> bool:
     return _json_error(text) is not None or bool(_WORDED.match(text))
 
 
-def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> Run:
+def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest, redactor: Redactor) -> Run:
     calls: list[dict[str, Any]] = []
     results: dict[int, Message] = {}
     waiting: dict[str, deque[int]] = {}
@@ -57,7 +58,7 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> 
         if message["role"] == "tool" and waiting.get(message["tool_call_id"]):
             results[waiting[message["tool_call_id"]].popleft()] = message
         elif message["role"] in ("user", "assistant"):
-            if text := storable(said_in(message)).strip():
+            if text := storable(said_in(message), redactor).strip():
                 turns.append((message["role"], text))
             if message.get("tool_calls"):
                 answers.clear()
@@ -69,19 +70,22 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest) -> 
                 made[call["id"]].append(len(calls))
                 calls.append(call)
             waiting |= made
-    steps = (
-        result_step(call["function"]["name"], call_arguments(call), results.get(number), at, is_error)
+    steps = tuple(
+        result_step(redactor, call["function"]["name"], call_arguments(call), results.get(number), at, is_error)
         for number, call in enumerate(calls)
     )
-    return Run(tuple(steps), tuple(turns), max(answers, key=len, default=None))
+    said = tuple((role, redactor.without_echoes(text)) for role, text in turns)
+    return Run(steps, said, redactor.without_echoes(max(answers, key=len, default=None)))
 
 
-def result_step(tool: str, arguments: Any, result: Message | None, at: datetime, is_error: ErrorTest) -> Step:
+def result_step(
+    redactor: Redactor, tool: str, arguments: Any, result: Message | None, at: datetime, is_error: ErrorTest
+) -> Step:
     if result is None:
-        return step_of(tool, at, arguments)
+        return step_of(redactor, tool, at, arguments)
     if error := error_in(tool, result, is_error):
-        return step_of(tool, at, arguments, error=error)
-    return step_of(tool, at, arguments, result=content_text(result.get("content")))
+        return step_of(redactor, tool, at, arguments, error=error)
+    return step_of(redactor, tool, at, arguments, result=content_text(result.get("content")))
 
 
 def error_in(tool: str, result: Message, is_error: ErrorTest) -> str | None:

@@ -28,6 +28,7 @@ class Task(Handle):
         self.id = id
         self._recorder = recorder
         self._scope = scope
+        self._redactor = recorder.redactor_of(scope, id)
         self._is_settled = False
 
     def __repr__(self) -> str:
@@ -43,19 +44,19 @@ class Task(Handle):
         at: datetime | None = None,
     ) -> None:
         """Record a tool call, with its `result` or its `error` (text or an exception). Any values will do."""
-        step = step_of(check_name("tool", tool), time_or_now("at", at), arguments, result, error)
+        step = step_of(self._redactor, check_name("tool", tool), time_or_now("at", at), arguments, result, error)
         self._recorder.add_step(self._scope, self.id, step)
 
     def tool_result(self, tool: str, arguments: object, message: Message) -> bool:
         """Record a tool call from its result message, and return whether that reports an error."""
         tool, message = check_name("tool", tool), check_message("message", message)
-        step = result_step(tool, arguments, message, datetime.now(UTC), self._recorder.is_error)
+        step = result_step(self._redactor, tool, arguments, message, datetime.now(UTC), self._recorder.is_error)
         self._recorder.add_step(self._scope, self.id, step)
         return step.error is not None
 
     def state(self, name: str, value: object = None) -> None:
         """Record that something changed, such as `task.state("cart", "paid")`."""
-        step = step_of(check_name("name", name), datetime.now(UTC), result=value, kind="state")
+        step = step_of(self._redactor, check_name("name", name), datetime.now(UTC), result=value, kind="state")
         self._recorder.add_step(self._scope, self.id, step)
 
     def finish(self, status: Outcome = "unknown", *, answer: object = None, lesson: str | None = None) -> Episode:
@@ -64,8 +65,8 @@ class Task(Handle):
             self._scope,
             self.id,
             check_choice("status", status, OUTCOMES),
-            answer=None if answer is None else storable(without_reasoning(as_text(plain(answer)))),
-            lesson=None if lesson is None else clean_text("lesson", lesson),
+            answer=None if answer is None else storable(without_reasoning(as_text(plain(answer))), self._redactor),
+            lesson=None if lesson is None else clean_text("lesson", lesson, self._redactor),
         )
         self._is_settled = True
         return episode
@@ -74,7 +75,7 @@ class Task(Handle):
         """End the task as a failure, with the exception as its last step."""
         name = type(error).__name__
         message = plain(error).removeprefix(name).removeprefix(": ") or name
-        crash = step_of(name, datetime.now(UTC), error=message, kind="exception")
+        crash = step_of(self._redactor, name, datetime.now(UTC), error=message, kind="exception")
         episode = self._recorder.finish(self._scope, self.id, "failure", answer=None, lesson=None, crash=crash)
         self._is_settled = True
         return episode
@@ -107,3 +108,8 @@ class Task(Handle):
                 self.abandon()
         except HindsightError as problem:
             _log.error("The end of task %s was not recorded: %s", self.id, problem)
+
+
+def note_secrets(given: object, task: Task) -> None:
+    """Tell a task what it was given before another process paused it, since no secret is stored."""
+    task._redactor.redact(plain(given))

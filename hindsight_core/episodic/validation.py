@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -23,7 +24,7 @@ from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.inert import without_recalled_blocks
 from hindsight_core.text.reasoning import without_reasoning
-from hindsight_core.text.redaction import redact, redact_value, secrets_in
+from hindsight_core.text.redaction import Redactor, redact, redact_value
 from hindsight_core.text.sizes import shorten_middle
 
 # A tool's output is not the caller's choice, so past this it is shortened rather than refused.
@@ -37,12 +38,13 @@ def id_or_new(id: object) -> str:
     return uuid.uuid4().hex if id is None else check_name("id", id)
 
 
-def storable(text: str) -> str:
-    return redact(without_recalled_blocks(text))
+def storable(text: str, redactor: Redactor | None = None) -> str:
+    text = without_recalled_blocks(text)
+    return str(redactor.redact(text)) if redactor else redact(text)
 
 
-def clean_text(name: str, text: object) -> str:
-    cleaned = storable(check_text(name, text))
+def clean_text(name: str, text: object, redactor: Redactor | None = None) -> str:
+    cleaned = storable(check_text(name, text), redactor)
     if not cleaned:
         raise InvalidInputError(f"{name} holds only recalled memory, which is stored already. Pass new text.")
     return cleaned
@@ -123,6 +125,7 @@ def filter_of(
 
 
 def step_of(
+    redactor: Redactor,
     name: str,
     at: datetime,
     arguments: object = None,
@@ -130,20 +133,27 @@ def step_of(
     error: object = None,
     kind: Literal["call", "state", "exception"] = "call",
 ) -> Step:
-    arguments = plain(arguments)
-    known = list(secrets_in(arguments))
     has_failed = error is not None and error is not False and not (isinstance(error, str) and not error)
     return Step(
         kind=kind,
         name=redact(name),
         at=at,
-        arguments=_clean_value(arguments, known),
-        result=_clean_value(plain(result), known),
-        error=as_text(_clean_value(plain(error), known)).strip() or "failed" if has_failed else None,
+        arguments=_clean_value(plain(arguments), redactor),
+        result=_clean_value(plain(result), redactor),
+        error=as_text(_clean_value(plain(error), redactor)).strip() or "failed" if has_failed else None,
     )
 
 
-def _clean_value(value: Any, known: list[str]) -> Any:
-    cleaned = redact_value(without_recalled_blocks(value) if isinstance(value, str) else value, known)
+def without_echoes(task: Episode, redactor: Redactor) -> Episode:
+    """A value may be recognised as a secret only after it was stored, as when a later step logs in with it."""
+    if not redactor.knows_secrets:
+        return task
+    clean = redactor.without_echoes
+    steps = (replace(s, arguments=clean(s.arguments), result=clean(s.result), error=clean(s.error)) for s in task.steps)
+    return replace(task, request=clean(task.request), metadata=clean(task.metadata), steps=tuple(steps))
+
+
+def _clean_value(value: Any, redactor: Redactor) -> Any:
+    cleaned = redactor.redact(without_recalled_blocks(value) if isinstance(value, str) else value)
     text = as_text(cleaned)
     return cleaned if len(text) <= MAX_STEP_CHARS else shorten_middle(text, MAX_STEP_CHARS)

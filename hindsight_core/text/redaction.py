@@ -1,133 +1,136 @@
-"""Removes keys, tokens and passwords. Every pattern is bounded or anchored, so time is linear in the text."""
+"""Replaces keys, tokens and passwords with `[REDACTED]`, in text and in plain values."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Any
 
-REDACTED = "[REDACTED]"
+from hindsight_core.model.plain import as_text
+from hindsight_core.text.secrets import find_secrets, merged
+from hindsight_core.text.secrets.echoes import Echoes
+from hindsight_core.text.secrets.layouts import is_secret_cookie
+from hindsight_core.text.secrets.names import ABOUT_A_SECRET, CUE, Label, label_of, words_of
+from hindsight_core.text.secrets.values import REDACTED, SCHEME, Span, is_secret
 
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd|pin|cvv|cvc|otp)|[_-](?:pass|pwd)|secret|credentials?|cookie"
-    r"|authorization|(?:api|access|secret|private|signing|encryption|account|license|master|subscription)[ _-]?key"
-    r"|(?<!page[_-])(?<!page)(?<!next[_-])(?<!next)token|密码|口令|密钥|秘钥|令牌)"
-)
-_HOLDS_SECRET = re.compile(f"{_SECRET_NAME}s?$(?<!tokens)", re.IGNORECASE)
+__all__ = ["REDACTED", "Redactor", "redact", "redact_value"]
 
-_SHAPES = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)"
-    r"|(?<![A-Za-z0-9_-])(?:"
-    r"sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}"
-    r"|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|xapp-[\w-]{10,}"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w-]{20,}|(?:hf|npm|gsk)_[A-Za-z0-9]{20,}|lsv2_\w{20,}"
-    r"|(?:pypi|xai|pplx)-[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-    r")",
-    re.ASCII,
-)
-_QUOTED = r"""\\"[^"\n]{1,2000}?\\"|"(?:[^"\\\n]|\\.){1,2000}"|'[^'\n]{1,2000}'"""
-# A value ends where the next parameter of a URL, or the Chinese around it, begins.
-_BARE = r"""(?:[!#-%(-~]|&(?!\w{1,40}=))+|[^\s"'，。；&]+"""
-_ASSIGNMENT = re.compile(
-    f"""(?P<name>{_SECRET_NAME})(?P<link>\\\\?["']?[ \\t]{{0,8}}(?:=>|[=:：]|是|为)[ \\t]{{0,8}}"""
-    f"""| (?:(?:for|of|to) \\S{{1,40}} (?:\\S{{1,40}} )?)?(?:is now|is|was|to|as):? | )"""
-    f"""(?P<scheme>(?:bearer|basic|token) )?(?P<value>{_QUOTED}|{_BARE})""",
-    re.IGNORECASE,
-)
-_IN_CONTEXT = re.compile(
-    r"(?P<lead>://[^\s:/@]{0,200}:)[^\s]{1,200}(?=@[\w\[])(?<!/)"
-    r"|(?P<bearer>\bBearer )(?=[\w.~+/-]{0,200}[\d_.-][\w])[\w.~+/=-]{8,}"
-    r"|(?P<query>[?&](?:key|sig|signature|x-amz-signature)=)[^\s&\"']{12,}"
-    r"|(?P<curl>\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,200}:)\S+"
-    r"|(?P<flag>--(?:password|token|secret|api-key) )[^\s-]\S*",
-    re.IGNORECASE,
-)
-_CUES = re.compile(r"pass|pwd|pin|cv[vc]|otp|secret|credential|cookie|authoriz|key|token|密|秘|令")
-_CONTEXT_CUES = re.compile(r"://|bearer |[?&]|curl |--")
-_LOOKS_GENERATED = re.compile(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}|[a-z][A-Z]|\w[!@#$%^*_+]\w|\w-\w+-\w")
-_STATE_WORDS = frozenset(
-    """
-    a an the my your our his her their its this that it no not none null true false now still also too very being in
-    on at for and or to be just only about already always never invalid incorrect wrong required missing expired empty
-    blank correct valid weak strong long short secure safe secret same different unknown unchanged old new reset
-    changed updated set stored saved sent needed locked broken working case must cannot please ok fine good bad
-    """.split()  # noqa: SIM905
-)
-_NEXT_WORD = re.compile(" [a-z]+(?![\\w:=])")
-_SHORTEST_ECHO = 6
+# In {"name": "DB_PASSWORD", "value": …}, one field says what another holds.
+_NAMING_FIELDS = ("name", "key", "parameterkey", "field", "label", "element", "selector", "variable", "header", "type")
+_HOLDING_FIELDS = ("value", "parametervalue", "text", "default")
+_WIDGET = re.compile(r"[ _-](?:input|field|box|textbox)\b", re.IGNORECASE)
+_ACCOUNT = re.compile(r"(?:user(?:name)?|db|database|dbname|host)\W{1,5}(\w+)|//(\w+)", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
-    text = _SHAPES.sub(REDACTED, text)
-    lowered = text.lower()
-    if _CONTEXT_CUES.search(lowered):
-        text = _IN_CONTEXT.sub(_redact_in_context, text)
-    return _redact_assignments(text) if _CUES.search(lowered) else text
+    return _replaced(text, find_secrets(text))
 
 
-def redact_value(value: Any, known: Iterable[str] = ()) -> Any:
-    """Redact a plain value all the way down, along with any `known` secrets that it echoes."""
-    if isinstance(value, str):
-        for secret in known:
-            value = value.replace(secret, REDACTED)
-        return redact(value)
-    if isinstance(value, list):
-        return [redact_value(item, known) for item in value]
-    if isinstance(value, dict):
-        return {
-            redact(key): REDACTED if _is_secret(key, item) else redact_value(item, known) for key, item in value.items()
-        }
-    return value
+def redact_value(value: Any) -> Any:
+    """Redact a plain value all the way down."""
+    return Redactor().redact(value)
 
 
-def secrets_in(value: Any) -> Iterator[str]:
-    """The strings under secret-sounding keys, which tools like to quote back in their errors."""
-    if isinstance(value, list):
-        for item in value:
-            yield from secrets_in(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if isinstance(item, str) and len(item) >= _SHORTEST_ECHO and _is_secret(key, item):
-                yield item
-            else:
-                yield from secrets_in(item)
+class Redactor:
+    """Redacts the values of one task or conversation, and remembers their secrets, which tools like to quote back."""
+
+    def __init__(self) -> None:
+        self._echoes = Echoes()
+
+    @property
+    def knows_secrets(self) -> bool:
+        return bool(self._echoes)
+
+    def redact(self, value: Any) -> Any:
+        found: list[str] = []
+        cleaned = _cleaned(value, None, found)
+        if not found:
+            return self.without_echoes(cleaned)
+        # A password that is also the user's or the database's name is no secret wherever that name stands.
+        has_words = any(secret.isalpha() for secret in found)
+        names = {name for pair in _ACCOUNT.findall(as_text(cleaned)) for name in pair} if has_words else set()
+        for secret in set(found):
+            if not (secret.isalpha() and secret in names):
+                self._echoes.add(secret)
+        return self.without_echoes(cleaned)
+
+    def without_echoes(self, value: Any) -> Any:
+        if not self._echoes:
+            return value
+        return _mapped(value, lambda text: _replaced(text, merged(self._echoes.find(text))))
 
 
-def _is_secret(key: str, value: Any) -> bool:
-    return bool(value) and value is not True and bool(_HOLDS_SECRET.search(key[-40:]))
-
-
-def _redact_in_context(match: re.Match[str]) -> str:
-    lead = match[match.lastgroup or 0]
-    is_port_and_path = match["lead"] and re.match(r"\d+/", match[0][len(lead) :])
-    return match[0] if is_port_and_path else lead + REDACTED
-
-
-def _redact_assignments(text: str) -> str:
-    kept, copied_to, search_from = [], 0, 0
-    while match := _ASSIGNMENT.search(text, search_from):
-        value = match["value"]
-        quote = value[: 2 if value[0] == "\\" else 1] if value[-1] in "\"'" else ""
-        secret = value[len(quote) : -len(quote)] if quote else value.rstrip(".,;)}]")
-        if not secret or not _gives_a_secret(match, secret, bool(quote)):
-            # The word that followed may itself be the name of a secret.
-            search_from = max(match.start("value"), match.end() - 40)
-            continue
-        start = match.start("value") + len(quote)
-        kept += [text[copied_to:start], REDACTED]
-        copied_to = search_from = start + len(secret)
+def _replaced(text: str, spans: Iterable[Span]) -> str:
+    kept: list[str] = []
+    copied_to = 0
+    for start, end in spans:
+        kept += text[copied_to:start], REDACTED
+        copied_to = end
     return "".join(kept) + text[copied_to:]
 
 
-def _gives_a_secret(match: re.Match[str], value: str, is_quoted: bool) -> bool:
-    """Tells "the password is hunter2" from "the password is wrong" and "password reset"."""
-    link = match["link"].strip("\\\"' \t").lower()
-    if value.startswith(REDACTED[:-1]):
-        return False
-    if link in ("=", "=>") or (link and (is_quoted or match["scheme"])) or _LOOKS_GENERATED.search(value):
-        return True
-    if value.lower().rstrip("!?:") in _STATE_WORDS:
-        return False
-    is_password = match["name"].lower().startswith(("pass", "密码", "口令"))
-    if link in (":", "："):
-        starts_a_sentence = value.isalpha() and _NEXT_WORD.match(match.string, match.end())
-        return is_password or not starts_a_sentence
-    return is_password and link in ("is", "is now", "是", "为") and value.isascii()
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_mapped(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key): _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, int) and not isinstance(value, bool):
+        return REDACTED if change(str(value)) == REDACTED else value
+    return change(value) if isinstance(value, str) else value
+
+
+def _cleaned(value: Any, label: Label | None, found: list[str]) -> Any:
+    """`label` is that of the field that holds the value. Each secret is added to `found`."""
+    if isinstance(value, dict):
+        return {redact(key): _cleaned(value[key], its, found) for key, its in _field_labels(value, label).items()}
+    if isinstance(value, list):
+        return _cleaned_list(value, label, found)
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        return value
+    text = str(value)
+    spans = find_secrets(text) if isinstance(value, str) else []
+    if label and (is_secret(label, text) or (label is Label.AMBIGUOUS and find_secrets(f"cookie: {text}"))):
+        scheme = SCHEME.match(text)
+        found += [text[scheme.end() if scheme else 0 :], *(text[start:end] for start, end in spans)]
+        return REDACTED
+    found += (text[start:end] for start, end in spans)
+    return _replaced(text, spans) if spans else value
+
+
+def _field_labels(fields: dict[str, Any], inherited: Label | None) -> dict[str, Label | None]:
+    names = [name for key, name in fields.items() if key.lower() in _NAMING_FIELDS and isinstance(name, str)]
+    named = next(filter(None, (_label(_WIDGET.sub("", name[-200:])) for name in names)), None)
+    labels = {}
+    for key, value in fields.items():
+        label = _label(key) or (named if key.lower() in _HOLDING_FIELDS else None)
+        if inherited and label in (None, Label.FAINT) and ABOUT_A_SECRET.isdisjoint(words_of(key[-80:])):
+            is_cookie = inherited is Label.AMBIGUOUS and isinstance(value, str) and is_secret_cookie(key, value)
+            label = Label.CREDENTIAL if is_cookie else inherited
+        labels[key] = label
+    return labels
+
+
+def _label(name: str) -> Label | None:
+    return label_of(name) if CUE.search(name[-80:].lower()) else None
+
+
+def _cleaned_list(items: list[Any], label: Label | None, found: list[str]) -> list[Any]:
+    if items and all(isinstance(item, str) for item in items):
+        if len(items) == 2 and (its := _label(items[0])) and is_secret(Label.AMBIGUOUS, items[1]):
+            return [_cleaned(items[0], None, found), _cleaned(items[1], its, found)]
+        if any(item.startswith("-") for item in items):
+            items = _cleaned_command(items, found)
+    return [_cleaned(item, label, found) for item in items]
+
+
+def _cleaned_command(words: list[str], found: list[str]) -> list[str]:
+    """A command as a list, in which a flag and its value are separate items."""
+    line = " ".join(words)
+    starts = list(accumulate((len(word) + 1 for word in words), initial=0))
+    spans: list[list[Span]] = [[] for _ in words]
+    for start, end in find_secrets(line):
+        number = bisect_right(starts, start) - 1
+        if end < starts[number + 1]:
+            found.append(line[start:end])
+            spans[number].append((start - starts[number], end - starts[number]))
+    return list(map(_replaced, words, spans))

@@ -15,6 +15,7 @@ from hindsight_core.episodic.task import Task
 from hindsight_core.memory import Memory, watch_for_erasure
 from hindsight_core.model.errors import NotFoundError
 from hindsight_core.model.messages import Message
+from hindsight_core.text.redaction import Redactor
 from hindsight_core.tools import OWN_TOOL_NAMES
 from hindsight_core.tools.write import FORGET
 from hindsight_core.turns.guard import Guard
@@ -152,8 +153,9 @@ def record_exchange(
         memory.record_run(list(map(_without_own_calls, messages)), id, task_type, outcome, session_id=session_id)
     elif said:
         shared = {"session_id": session_id, "task_type": task_type}
+        redactor = Redactor()  # The answer may repeat a password that the user gave.
         memory.remember_many(
-            {"id": f"{id}+{number}" if number else id, "speaker": speaker, "text": text, **shared}
+            {"id": f"{id}+{number}" if number else id, "speaker": speaker, "text": redactor.redact(text), **shared}
             for number, (speaker, text) in enumerate(said)
         )
 

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 from hindsight_core.episodic.records import Outcome
 from hindsight_core.episodic.recoveries import error_line
 from hindsight_core.episodic.runs import error_in
-from hindsight_core.episodic.task import Task
+from hindsight_core.episodic.task import Task, note_secrets
 from hindsight_core.episodic.validation import step_of
 from hindsight_core.memory import Memory, defaults_of
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.result import Recall, records_of, with_records
+from hindsight_core.text.redaction import Redactor
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.tools import OWN_TOOL_NAMES
 from hindsight_core.turns.documents import Grounding, Passage
@@ -174,18 +175,27 @@ class Turn:
             self._recording.must_resume = not rounds
             steps = self._policy.guard.attempt("resume the task", self._recording.resume)
             self.is_task |= bool(steps) or self._recording.must_resume
+            self.note_secrets([self._request(), *(call.arguments for calls in rounds for call in calls)])
             if steps is None:
                 return
             # The last round may have run in part, and had other calls refused. All earlier ones are stored.
+            redactor = Redactor()
+            redactor.redact(self._request())
             unmatched = Counter((step.name, as_text(step.arguments)) for step in steps)
             for number, calls in enumerate(rounds, 1):
                 for call in calls:
-                    step = step_of(call.tool, self._began, call.arguments)
+                    step = step_of(redactor, call.tool, self._began, call.arguments)
                     stored_as = step.name, as_text(step.arguments)
                     if unmatched[stored_as] > 0 or number < len(rounds):
                         self._seen_calls.add(call.key)
                     unmatched[stored_as] -= 1
                     self._tools.add(call.tool)
+
+    def note_secrets(self, given: object) -> None:
+        """What the turn was given before it was paused, so that a later echo of a secret in it is redacted."""
+        with self._lock:
+            if self._recording:
+                self._recording.hold(partial(note_secrets, given))
 
     def restart(self) -> None:
         """For an agent that is sent back to work once it has finished. All of its calls are to be reported again."""

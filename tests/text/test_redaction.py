@@ -1,6 +1,10 @@
 import pytest
 
+from benchmarks.redaction import is_changed, is_missed, items
+from hindsight_core.episodic.task import Task, note_secrets
+from hindsight_core.model.scope import Scope
 from hindsight_core.text.redaction import redact, redact_value
+from tests.support.runs import assistant, run
 
 TOKEN = "A1b2C3d4E5f6G7h8I9j0K1l2"
 
@@ -24,7 +28,7 @@ TOKEN = "A1b2C3d4E5f6G7h8I9j0K1l2"
         ("/login?password=abc&user=bob", "/login?password=[REDACTED]&user=bob"),
         ("AWS_SECRET_ACCESS_KEY = abc/def", "AWS_SECRET_ACCESS_KEY = [REDACTED]"),
         ('{"apiKey": "two words", "a": 1}', '{"apiKey": "[REDACTED]", "a": 1}'),
-        ('{\\"token\\": \\"abc\\"}', '{\\"token\\": \\"[REDACTED]\\"}'),
+        ('{\\"token\\": \\"abc123\\"}', '{\\"token\\": \\"[REDACTED]\\"}'),
         ("My password is swordfish.", "My password is [REDACTED]."),
         ("log in with password hunter2 please", "log in with password [REDACTED] please"),
         ("the password for staging is hunter2", "the password for staging is [REDACTED]"),
@@ -51,6 +55,16 @@ def test_secrets_are_removed(text, redacted):
         "http://localhost:8080/users/@me",
         "task-management-for-large-teams and order HAT069",
         "密码是错误的",
+        "pin v2.3.1 of numpy",
+        "Unexpected token: '}'",
+        "max token: 4096",
+        "my password is expiring",
+        '{"token": "ETH"}',
+        "Pass `stream=True` to pass --token on",
+        "connect(password=password, api_key=settings.api_key)",
+        "password: ${DB_PASSWORD}",
+        "CACHE_KEY=user:1042:profile",
+        "mysql -u root -p shop && ssh -p 2222 web1",
     ],
 )
 def test_ordinary_text_is_untouched(text):
@@ -76,3 +90,92 @@ def test_no_secret_is_stored_or_embedded(memory, embedder):
     memory.recall(f"where is {secret}")
     stored = [(episode, memory.get(episode.id).steps) for episode in memory.episodes()]
     assert len(stored) == 2 and TOKEN not in repr([stored, embedder.seen])
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "Zq7xK2mP9vL4", "Tr0ub4dor&3", "swordfish", "correct-horse-battery"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "**Password:** §",
+        'password := "§"',
+        'password: str = "§"',
+        "DB_PASSWORD_PROD=§",
+        "STRIPE_KEY=§",
+        "<password>§</password>",
+        'os.environ["API_KEY"] = "§"',
+        "mysql -u root -p§ shop",
+        "Cookie: a=b; sessionid=§",
+        '{"name": "DB_PASSWORD", "value": "§"}',
+        '{"value": "§", "name": "DB_PASSWORD"}',
+        "- name: DB_PASSWORD\n  value: §\n- name: PORT\n  value: http",
+        "user,password\nsam,§",
+        "İİ Passwort: §",
+    ],
+)
+def test_only_the_secret_is_replaced(form, secret):
+    redacted = form.replace("§", "[REDACTED]")
+    assert redact(form.replace("§", secret)) == redact(redacted) == redacted
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda secret: {"env": [{"name": "DB_PASSWORD", "value": secret}, {"name": "PORT", "value": "http"}]},
+        lambda secret: {"argv": ["mysql", "-u", "root", f"-p{secret}", "--password", secret]},
+        lambda secret: {"headers": [["X-Api-Key", secret], ["Accept", "json"]]},
+        lambda secret: {"credentials": {"user": "sam", "key": secret}, "token": "ETH"},
+        lambda secret: {"element": "Password field", "text": secret},
+    ],
+)
+def test_only_the_secret_is_replaced_in_arguments(build):
+    assert redact_value(build("Zq7xK2mP")) == build("[REDACTED]")
+
+
+def test_the_tuning_sets_stay_mended():
+    for name, fails in ("secrets", is_missed), ("ordinary", is_changed):
+        failures = list(map(fails, items(name, "tuning")))
+        assert sum(failures) < 0.02 * len(failures)
+
+
+def test_an_argument_called_token_teaches_a_true_lesson(memory):
+    memory.record_run(run("Swap", ("swap", {"token": "ETH"}, "Error: no pool"), ("swap", {"token": "WETH"}, "done")))
+    assert memory.lessons()[0].fix == "with token=WETH (was ETH)"
+
+
+def stored(memory):
+    return repr([[(e, memory.get(e.id).steps) for e in memory.episodes()], memory.lessons()])
+
+
+@pytest.mark.parametrize("secret", ["Zq7x/K2 mP", "swordfish", "80412297", TOKEN * 9])
+@pytest.mark.parametrize("given", [lambda s: {"password": s}, lambda s: {"command": f"mysql -p'{s}'"}])
+def test_a_secret_is_not_stored_where_another_step_echoes_it(memory, embedder, secret, given):
+    calls = ("read", {}, f"found {secret}"), ("login", given(secret), "ok"), ("audit", {}, f"Error: {secret} is weak")
+    memory.record_run([*run(f"Try {secret}", *calls), assistant(f"I used {secret}.")])
+    with memory.task("Log in") as task:
+        task.step("read", result=f"found {secret}")
+        task.step("login", given(secret), result="ok")
+        task.pause()
+    with memory.resume_task(task.id) as task:
+        task.step("audit", {"about": secret}, error=f"{secret} is weak")
+        assert memory.get(task.id).steps[-1].error == "[REDACTED] is weak"
+        task.finish(answer=f"I used {secret}.", lesson=f"change {secret}")
+    assert secret[:20] not in stored(memory) + repr(embedder.seen)
+
+
+def test_another_process_is_told_a_tasks_secrets_again(memory, engine):
+    with memory.task("Log in", id="task") as task:
+        task.step("login", {"password": TOKEN})
+        task.pause()
+    task = Task(engine.recorder, Scope("alice", "support"), "task")
+    note_secrets([{"password": TOKEN}], task)
+    task.step("audit", result=f"{TOKEN} is weak")
+    assert TOKEN not in stored(memory)
+
+
+@pytest.mark.parametrize(("user", "password"), [("app", "postgres"), ("app", "password"), ("bookshop", "bookshop")])
+def test_an_everyday_word_stays_where_it_is_not_the_password(memory, user, password):
+    error = f'{password}: role "{user}" does not exist'
+    with memory.task("Connect") as task:
+        task.step("connect", {"user": user, "password": password}, error=error)
+    [step] = memory.get(task.id).steps
+    assert (step.arguments, step.error) == ({"user": user, "password": "[REDACTED]"}, error)

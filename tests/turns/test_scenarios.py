@@ -99,6 +99,24 @@ def reasoning_goes_back_to_the_model_and_not_into_memory(world):
 
 
 @scenario
+def a_password_is_not_stored_where_it_is_echoed(world):
+    def log_in(password: str) -> str:
+        """Log in."""
+        return "ok"
+
+    def audit() -> str:
+        """Read the audit log."""
+        return "Error: Zq7xK2mP is too weak"
+
+    agent = world.agent(tools=[log_in, audit])
+    agent.say("Log in with Zq7xK2mP", Use("log_in", {"password": "Zq7xK2mP"}), Use("audit"), "Zq7xK2mP is weak.")
+    agent.say("My password is Wn4bT8cR", "Wn4bT8cR is better.", chat="other")
+    assert world.talk()[-1] == ("assistant", "[REDACTED] is better.")
+    assert world.records()[2] == ['audit: "[REDACTED] is too weak" (seen once)']
+    assert "Zq7xK2mP" not in repr(world.records())
+
+
+@scenario
 def a_task_is_stored_before_its_tool_answers(world):
     def wait() -> str:
         """Waits until the task is there."""

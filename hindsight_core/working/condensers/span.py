@@ -9,7 +9,7 @@ from hindsight_core.model.plain import as_text, plain
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.inert import without_recalled_blocks
 from hindsight_core.text.reasoning import said_in
-from hindsight_core.text.redaction import REDACTED, redact, redact_value, secrets_in
+from hindsight_core.text.redaction import Redactor, redact
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.working.content import shorten_with_names, without_images
 from hindsight_core.working.groups import Group
@@ -33,33 +33,32 @@ class Span:
 
 
 def redacted_messages(groups: Iterable[Group], is_error: Callable[[Message], bool]) -> Iterator[Message]:
+    redactor = Redactor()
     for group in groups:
         first = group.events[0].original
-        calls = [(call, plain(call_arguments(call))) for call in first.get("tool_calls") or ()]
-        known = [secret for _, arguments in calls for secret in secrets_in(arguments)]
-        message: Message = {"role": group.role, "content": redacted_text(first, known)}
+        calls = [_redacted_call(call, redactor) for call in first.get("tool_calls") or ()]
+        message: Message = {"role": group.role, "content": redacted_text(first, redactor)}
         if calls:
-            message["tool_calls"] = [_redacted_call(call, arguments, known) for call, arguments in calls]
+            message["tool_calls"] = calls
         yield message
         for event in group.events[1:]:
             yield {
                 "role": "tool",
                 "tool_call_id": event.original["tool_call_id"],
                 "name": redact(event.tool or ""),
-                "content": redacted_text(event.original, known),
+                "content": redacted_text(event.original, redactor),
                 "is_error": bool(is_error(event.original | {"name": event.tool})),
             }
 
 
-def redacted_text(message: Message, known: Iterable[str] = ()) -> str:
+def redacted_text(message: Message, redactor: Redactor | None = None) -> str:
     # Cut generously first, to bound the work, and closely after, so that no secret is cut before it is seen.
     text = without_recalled_blocks(said_in(without_images(message)))
     text = shorten_middle(text, _READ_CHARS)
-    for secret in known:
-        text = text.replace(secret, REDACTED)
-    return shorten_with_names(redact(text), _MESSAGE_CHARS)
+    return shorten_with_names((redactor or Redactor()).redact(text), _MESSAGE_CHARS)
 
 
-def _redacted_call(call: dict[str, Any], arguments: Any, known: list[str]) -> dict[str, Any]:
-    function = {"name": redact(call["function"]["name"]), "arguments": as_text(redact_value(arguments or {}, known))}
+def _redacted_call(call: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+    arguments = redactor.redact(plain(call_arguments(call)) or {})
+    function = {"name": redact(call["function"]["name"]), "arguments": as_text(arguments)}
     return {"id": call["id"], "type": "function", "function": function}
