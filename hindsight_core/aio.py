@@ -173,6 +173,7 @@ class AsyncMemory(_Twin[Memory]):
     remember = _delegate(Memory.remember)
     remember_many = _delegate(Memory.remember_many)
     get = _delegate(Memory.get)
+    traces = _delegate(Memory.traces)
     episodes = _delegate(Memory.episodes)
     recall = _delegate(Memory.recall)
     forget = _delegate(Memory.forget)

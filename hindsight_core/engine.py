@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -21,7 +21,7 @@ from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search
 from hindsight_core.model.checks import check_choice, check_text, days_before, wrong_type
 from hindsight_core.model.errors import StoreError
-from hindsight_core.model.scope import Scope
+from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.providers.embedders import as_embedder
 from hindsight_core.providers.local import LocalEmbedder
@@ -38,6 +38,7 @@ from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.store import open_store
 from hindsight_core.text.terms import hash_label
 from hindsight_core.threads import Background, Workers
+from hindsight_core.traces.table import TraceTable
 from hindsight_core.working.conversations import Conversations
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.view import Setup
@@ -78,6 +79,7 @@ class Engine:
 
         self.store = store = open_store(location)
         self.erasures = Erasures(store.database)
+        self.traces = TraceTable(store.database)
         self.background = Background()
         self.workers = Workers()
         self.kinds: list[MemoryKind] = []
@@ -116,22 +118,29 @@ class Engine:
 
     def forget(self, scope: Scope, id: str) -> bool:
         """False if nothing has the id. A conversation goes only if nothing else has it."""
-        with self.journal.erasing(scope):
+        with self._forgetting(scope):
+            was_quoted = self._erase_quoting(scope, [id], None)
             erased = [kind.forget(scope, [id], None) for kind in self.kinds]
-        if not (any(erased) or self.conversations.erase(scope, id)):
+            if any(erased):
+                self.traces.note_erasure()
+        if not (any(erased) or self.conversations.erase(scope, id) or was_quoted):
             return False
         self._finish_forgetting()
         return True
 
     def forget_where(self, scope: Scope, matching: MemoryFilter, dry_run: bool) -> int:
         conversations = self.conversations.select(scope, matching)
-        with self.journal.transaction(scope):
+        with self._forgetting(scope):
             # All are selected first: erasing one kind's records changes what was learnt from them.
             selected = {kind: kind.select(scope, matching) for kind in self.kinds}
             if not dry_run:
-                with self.journal.erasing(scope):
-                    for kind, ids in selected.items():
-                        kind.forget(scope, ids, matching)
+                self._erase_quoting(scope, [id for ids in selected.values() for id in ids], matching)
+                if matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id):
+                    self.traces.erase_where(scope, matching.session_id, matching.since, matching.before)
+                if any(selected.values()):
+                    self.traces.note_erasure()
+                for kind, ids in selected.items():
+                    kind.forget(scope, ids, matching)
                 self.erasures.note(scope, matching)
         if not dry_run:
             for id in conversations:
@@ -144,8 +153,15 @@ class Engine:
             for kind in self.kinds:
                 kind.erase_user(user_id)
             self.conversations.erase_user(user_id)
+            self.traces.erase_user(user_id)
             self.erasures.note_user(user_id)
         self.finish_erasure()
+
+    def erase_trace(self, scope: Scope, id: str) -> None:
+        with self._forgetting(scope):
+            was_there = self.traces.erase_quoting(scope, [id])
+        if was_there:
+            self.finish_erasure()
 
     def finish_erasure(self) -> None:
         """To be called once any erasure has committed."""
@@ -176,6 +192,10 @@ class Engine:
         return report
 
     def purge(self, scopes: Sequence[Scope], task_type: str | None, dry_run: bool) -> int:
+        for scope in () if dry_run else scopes:
+            with self._forgetting(scope):
+                archived = self.consolidator.table.practices_of(scope, task_type)
+                self.traces.erase_quoting(scope, [id for id, _ in archived])
         purged = sum(self.consolidator.purge(scope, task_type, dry_run=dry_run) for scope in scopes)
         if purged and not dry_run:
             self.finish_erasure()
@@ -203,6 +223,17 @@ class Engine:
             self.conversations.close()
             self.workers.close()
         self.store.database.close()
+
+    def _forgetting(self, scope: Scope) -> AbstractContextManager[None]:
+        """Turns of other scopes quote a shared layer, so none may write while it is erased from."""
+        return self.store.database.erasing(None if EVERY in scope else scope)
+
+    def _erase_quoting(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
+        """The traces that quote these memories, or any that will go or change with them."""
+        reached, latest = set(ids), set(ids)
+        while latest := {id for kind in self.kinds for id in kind.dependents(scope, [*latest], matching)} - reached:
+            reached |= latest
+        return self.traces.erase_quoting(scope, sorted(reached))
 
     def _finish_forgetting(self) -> None:
         self.finish_erasure()

@@ -34,6 +34,16 @@ class Found(NamedTuple):
     """Why they may be worse than usual."""
 
 
+class Replacement(NamedTuple):
+    """A record that holds in the place of one that was shown."""
+
+    id: str
+    text: str
+    line: str
+    """As its block would have it."""
+    sources: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MemoryFilter:
     """None matches anything. Only the times apply to every kind; the rest are about episodes."""
@@ -89,6 +99,14 @@ class MemoryKind(ABC):
     @abstractmethod
     def erase_user(self, user_id: str) -> None:
         """Within the transaction that erases the user everywhere."""
+
+    def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        """The ids of what would go, or be reworded, if these were forgotten. Traces that quote any are erased."""
+        return []
+
+    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+        """Those that no longer hold as they were shown, by id. `shown` has the `short_hash` of each one's text."""
+        return {}
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
         """False if the id is not one that this kind keeps feedback on."""

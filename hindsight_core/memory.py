@@ -12,7 +12,7 @@ from hindsight_core.episodic.records import OUTCOMES, Episode, EpisodeHit, Episo
 from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.task import Task
 from hindsight_core.episodic.validation import NOTE_KEYS, clean_text, filter_of, note_of, task_of
-from hindsight_core.kind import Search
+from hindsight_core.kind import Replacement, Search
 from hindsight_core.model.checks import (
     check_choice,
     check_count,
@@ -40,6 +40,8 @@ from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.semantic.practices.records import Consolidation, Plan
 from hindsight_core.text.redaction import Redactor
 from hindsight_core.threads import Workers
+from hindsight_core.traces.records import Trace, trace_of
+from hindsight_core.traces.table import TraceTable
 from hindsight_core.working.context_window import ContextWindow
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.session import Session
@@ -218,6 +220,11 @@ class Memory(Handle):
     def context_window(self, **options: Any) -> ContextWindow:
         """Condensing for messages that you or a framework store. `options` are those of `session`."""
         return self._engine.conversations.context_window(self._scope, options)
+
+    def traces(self, session_id: str | None = None, *, limit: int | None = None) -> list[Trace]:
+        """What memory added to the model's requests in each turn, oldest first. `limit` keeps the latest."""
+        stored = self._engine.traces.latest(self._scope, check_optional_name("session_id", session_id), _limit(limit))
+        return [trace_of(trace) for trace in reversed(stored)]
 
     # Facts
 
@@ -425,6 +432,20 @@ def recall_uncut(memory: Memory, query: str, task_type: str | None, options: Rec
     """`Memory.recall` for a caller that fits the prompt itself. `search` has the other fields of a `Search`."""
     asked = read_query(query, datetime.now(UTC), task_type, memory._engine.embedding)
     return memory._engine.find(Search(memory._scope, asked, options, **search))
+
+
+def traces_of(memory: Memory) -> tuple[TraceTable, Scope]:
+    return memory._engine.traces, memory._scope
+
+
+def erase_trace(memory: Memory, id: str) -> None:
+    memory._engine.erase_trace(memory._scope, id)
+
+
+def revisions_of(memory: Memory, shown: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, list[Replacement]]]:
+    """What `MemoryKind.revise` says, for each kind that has anything to say."""
+    kinds = [kind for kind in memory._engine.kinds if shown.get(kind.name)]
+    return {kind.name: revised for kind in kinds if (revised := kind.revise(memory._scope, shown[kind.name]))}
 
 
 def rank_episodes(

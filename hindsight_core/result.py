@@ -32,6 +32,8 @@ class Prompt(NamedTuple):
     """By name. An empty one is ""."""
     lessons: list[Lesson]
     """Those that there was room for."""
+    fitted: list[Block]
+    """With only the lines that there was room for, as they are shown."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +89,8 @@ def fit_prompt(found: Recall, max_tokens: int) -> Prompt:
         and blocks_of(cut := replace(found, lessons=lessons), max_tokens)[1:] != blocks[1:]
     ):
         return fit_prompt(cut, max_tokens)  # A lesson with no room had stood in for a line of another block.
-    return Prompt({block.name: block.render(kept[block.name]) for block in blocks}, lessons)
+    fitted = [replace(block, lines=kept[block.name]) for block in blocks]
+    return Prompt({block.name: block.render(block.lines) for block in fitted}, lessons, fitted)
 
 
 def within_budget(found: Recall) -> Recall:

@@ -7,7 +7,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from hindsight_core import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
+from hindsight_core.working.alternation import alternating
+from hindsight_core.working.condensing import Beside
 from hindsight_core.working.options import Working, working_overrides
+from hindsight_core.working.session import show_session
 from hindsight_langchain.messages import from_core, last_request, latest_turn, request_text, to_stored
 
 
@@ -18,8 +21,8 @@ class Chat:
         self._policy = policy
 
     def view(self) -> list[BaseMessage]:
-        view = self._policy.guard.attempt("read the conversation", self.session.view)
-        return [from_core(message) for message in view or []]
+        shown = self._policy.guard.attempt("read the conversation", show_session, self.session, Beside())
+        return [from_core(message) for message in (alternating(shown.messages, shown.seams) if shown else [])]
 
     def log(self) -> list[BaseMessage]:
         return [from_core(message) for message in self.session.messages()]

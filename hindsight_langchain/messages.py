@@ -20,6 +20,7 @@ from hindsight_core.model.messages import ROLES, Message, call_arguments, conten
 from hindsight_core.model.packing import packed, unpacked
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.turns.policy import as_query
+from hindsight_core.turns.thinking import UNBOUND
 from hindsight_core.turns.turn import ToolCall
 
 _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
@@ -70,7 +71,7 @@ def from_core(message: Message) -> BaseMessage:
 
 def identified(messages: Sequence[BaseMessage]) -> list[Message]:
     """Each with an id. Messages that other middleware added for one request have none of their own."""
-    return [to_core(message) | {"id": message.id or f"#{at}"} for at, message in enumerate(messages)]
+    return [to_core(m) | {"id": m.id or f"#{at}"} | _thinking_of(m) for at, m in enumerate(messages)]
 
 
 def restored(shown: Sequence[Message], given: Sequence[Message], originals: Sequence[BaseMessage]) -> list[BaseMessage]:
@@ -139,6 +140,11 @@ def latest_turn(messages: Sequence[BaseMessage]) -> list[Message]:
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
     return "" if at is None else as_query(content_text(messages[at].content))
+
+
+def _thinking_of(message: BaseMessage) -> Message:
+    is_from_gemini = str(message.response_metadata.get("model_provider")).startswith("google")
+    return {UNBOUND: True} if is_from_gemini else {}
 
 
 def _role(message: BaseMessage) -> str:

@@ -38,7 +38,7 @@ class Requests:
         if not is_context_overflow(error):
             return None
         shorter, hides_something = self._prepare(run, request, "overflow")
-        return shorter if hides_something else None
+        return shorter if hides_something or run.turn.has_dropped_blocks else None
 
     def look_up(self, memory: Memory, query: str, state: State) -> str:
         return memory.context_window(**self._overrides).look_up(query, identified(state["messages"]), _records(state))
@@ -53,15 +53,15 @@ class Requests:
         records = _records(request.state) if run.condensations is None else run.condensations
         window = partial(turn.memory.context_window, **self._overrides)
         history = HeldHistory(window, self._guard, given, records, turn.session_id, force)
-        schemas = self._guard.attempt("measure the tools", lambda: list(map(self._schema, request.tools)))
-        offered = [name for tool in request.tools if (name := _name_of(tool))]
-        shown = turn.prepare(history, Beside(request.system_prompt, schemas), offered, passages_of(run.documents or []))
+        # A model that has no tools of the application's may be unable to take any.
+        tools = request.tools if any(_name_of(tool) != LOOK_UP.name for tool in request.tools) else []
+        schemas = self._guard.attempt("measure the tools", lambda: list(map(self._schema, tools)))
+        offered = [name for tool in tools if (name := _name_of(tool))]
+        beside = Beside(request.system_prompt, schemas)
+        shown = turn.prepare(history, beside, offered, passages=passages_of(run.documents or []))
         run.condensations = history.records
-        prepared = request.override(
-            messages=cast("list[AnyMessage]", restored(shown, given, request.messages)),
-            tools=[tool for tool in request.tools if history.hides_something or _name_of(tool) != LOOK_UP.name],
-        )
-        return prepared, history.hides_something
+        messages = cast("list[AnyMessage]", restored(shown, given, request.messages))
+        return request.override(messages=messages, tools=tools), history.hides_something
 
     def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:
         """Kept, since pydantic takes milliseconds over each."""

@@ -13,7 +13,16 @@ from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
 from hindsight_langchain.callers import session_id
-from hindsight_langchain.messages import calls_of, exchanges, last_request, request_text, to_core, tool_call, tool_name
+from hindsight_langchain.messages import (
+    calls_of,
+    exchanges,
+    identified,
+    last_request,
+    request_text,
+    to_core,
+    tool_call,
+    tool_name,
+)
 
 State = Mapping[str, Any]
 
@@ -108,6 +117,8 @@ class Run:
             self.turn.pass_over(call for call, _ in exchanges(result))
             if self.model_error is None:
                 self.turn.model_answered()
+            for answer in identified(result[:1]):
+                self.turn.request_was_answered(answer)
 
     def before_tool(self, state: State, call: Mapping[str, Any]) -> None:
         with self._lock:

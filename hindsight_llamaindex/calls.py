@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from inspect import BoundArguments
 from typing import Any
 
-from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent, ToolCall, ToolCallResult
+from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWorkflowAgent, ToolCall, ToolCallResult
+from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
+from llama_index.core.response_synthesizers import Refine, SimpleSummarize, TreeSummarize
+from llama_index.core.schema import NodeWithScore, TextNode
 from llama_index.core.tools import BaseTool
 from llama_index.core.workflow import Context
 from llama_index_instrumentation import get_dispatcher
@@ -38,7 +41,13 @@ class Call:
     context: Context | None = None
     """The run's, once a tool has answered."""
     has_recalled: bool = False
-    """Whether a postprocessor has put recall beside the documents."""
+    """Whether recall has been put beside an engine's documents."""
+    blocks: str = ""
+    """What is to stand beside them, for an engine with no postprocessor."""
+    asked: Turn | None = None
+    """An engine's turn, from when it recalls until it puts the user's message."""
+    last_given: tuple[ChatMessage, str | None] | None = None
+    """The last of the messages that the agent was given, and its text then."""
     has_answered: bool = False
     is_over: bool = False
     is_tool: bool = False
@@ -50,6 +59,8 @@ class Call:
     """The turn's, from the user's on."""
     reports_steps: bool = False
     """Whether the turn is an agent's, and is told of each tool call. Any other is recorded from its messages."""
+    on_answer: Callable[[ChatMessage], None] | None = None
+    """Told each of the model's answers, which the memory itself is given only after its tools have run."""
     on_tool: Callable[[str], None] | None = None
     """Told the name of each tool before it runs."""
     on_stop: Callable[[BaseException | None], None] | None = None
@@ -79,8 +90,29 @@ def watch_calls() -> None:
             root.span_handlers = [*root.span_handlers, _Watcher()]
 
 
+class _LentNode(TextNode):
+    """Carries the blocks into an engine's context. The caller never sees it among the sources."""
+
+
+def _is_synthesis(span_id: str, instance: object) -> bool:
+    """Of the sorts that give one answer from all the nodes."""
+    return "synthesize-" in span_id and isinstance(instance, Refine | SimpleSummarize | TreeSummarize)
+
+
+def _lend(call: Call, nodes: object) -> None:
+    if isinstance(nodes, list):
+        nodes.append(NodeWithScore(node=_LentNode(text=call.blocks)))
+        call.has_recalled = True
+
+
+def _take_back(*lists: object) -> None:
+    for nodes in lists:
+        if isinstance(nodes, list) and any(isinstance(scored.node, _LentNode) for scored in nodes):
+            nodes[:] = [scored for scored in nodes if not isinstance(scored.node, _LentNode)]
+
+
 class _Watcher(NullSpanHandler):
-    """It sees every span in the process, so it keeps nothing, and changes nothing that it sees."""
+    """It sees every span in the process, so it keeps nothing. All that it changes is to lend an engine a node."""
 
     def span_enter(self, id_: str, bound_args: BoundArguments, instance: Any = None, *_: Any, **__: Any) -> None:
         if isinstance(instance, BaseChatEngine):
@@ -96,10 +128,17 @@ class _Watcher(NullSpanHandler):
                 call.on_tool(event.tool_name)
         elif ".aggregate_tool_results-" in id_ and (call := _CURRENT.get()):
             call.context = bound_args.arguments.get("ctx")
+        elif ".parse_agent_output-" in id_ and (call := _CURRENT.get()) and call.on_answer:
+            if isinstance(event := bound_args.arguments.get("ev"), AgentOutput):
+                call.on_answer(event.response)
+        elif _is_synthesis(id_, instance) and (call := _CURRENT.get()) and call.blocks:
+            _lend(call, bound_args.arguments.get("nodes"))
 
     def span_exit(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, result: Any = None, **_: Any
     ) -> None:
+        if _is_synthesis(id_, instance):
+            _take_back(bound_args.arguments.get("nodes"), getattr(result, "source_nodes", None))
         if (call := _CURRENT.get()) is None or id_ != call.span_id:
             return
         _CURRENT.set(call.outer)
@@ -111,6 +150,8 @@ class _Watcher(NullSpanHandler):
     def span_drop(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, err: BaseException | None = None, **_: Any
     ) -> None:
+        if _is_synthesis(id_, instance):
+            _take_back(bound_args.arguments.get("nodes"))
         if (call := _CURRENT.get()) is None:
             return
         if id_ == call.span_id:

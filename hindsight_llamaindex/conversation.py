@@ -9,6 +9,7 @@ from functools import partial
 
 from llama_index.core.agent.workflow import BaseWorkflowAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.chat_engine import CondenseQuestionChatEngine
 
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.errors import HindsightError
@@ -16,13 +17,19 @@ from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.result import Recall
 from hindsight_core.text.sizes import clip, estimate_tokens
+from hindsight_core.turns.documents import Grounding
 from hindsight_core.turns.guard import MemorySource, Scopes
 from hindsight_core.turns.history import StoredHistory
 from hindsight_core.turns.policy import Policy, as_query
+from hindsight_core.turns.replay import with_valid_thinking
+from hindsight_core.turns.thinking import signatures_in, without_thinking
 from hindsight_core.turns.turn import ToolCall, Turn
+from hindsight_core.working.alternation import alternating
 from hindsight_core.working.condensing import Beside
+from hindsight_core.working.view import Shown
 from hindsight_llamaindex.calls import Call, current_call
-from hindsight_llamaindex.messages import LiteralMessage, from_openai, words_of
+from hindsight_llamaindex.memory_blocks import MemoryBlocks, Prefaced
+from hindsight_llamaindex.messages import LiteralMessage, from_openai, to_openai, words_of
 from hindsight_llamaindex.results import mark_failures, result_message
 
 _log = logging.getLogger("hindsight")
@@ -45,7 +52,10 @@ class OneScope:
 
 
 class Conversation(Handle):
-    def __init__(self, scope: OneScope, history: StoredHistory, policy: Policy, token_limit: int | None) -> None:
+    def __init__(
+        self, scope: OneScope, history: StoredHistory, policy: Policy, token_limit: int | None, blocks: MemoryBlocks
+    ) -> None:
+        self.memory_blocks = blocks
         self.scope = scope
         self.history = history
         self.handle = uuid.uuid4().hex
@@ -55,6 +65,8 @@ class Conversation(Handle):
         self._token_limit = token_limit
         self._direct = Call(owner=self)
         self._has_warned = False
+        self._unprompted: set[str] = set()
+        """The signatures of answers that were put without any blocks having been given for them."""
 
     def put(self, messages: list[Message]) -> None:
         call = self._call()
@@ -64,8 +76,13 @@ class Conversation(Handle):
                 if message["role"] == "user":
                     self._break_off(call, None)
                     self._begin(call, message, id=None)
-                elif self._turn(call):
+                    continue
+                if turn := self._turn(call):
                     call.messages.append(message)
+                if call is self._direct and not (turn and turn.grounding):
+                    self._unprompted.update(signatures_in(message))
+            if call.turn and (answer := next((m for m in messages if m["role"] == "assistant"), None)):
+                call.turn.request_was_answered(answer)
             if call.turn and messages and _is_answer(messages[-1]):
                 self._finish(call, call.turn)
 
@@ -84,46 +101,75 @@ class Conversation(Handle):
             self.history.replace(messages)
             self._break_off(call, None)
 
-    def get(self, question: str | None, reserved_tokens: int) -> list[ChatMessage]:
+    def get(self, question: str | None, reserved_tokens: int, preface: Message | None) -> list[ChatMessage]:
         call = self._call()
         if call.agents and call.has_answered:
             # Agents read once more after the answer. Condensing, perhaps by a model, can wait for the next turn.
-            return list(map(from_openai, self.history.latest.messages))
+            return _converted(self.history.latest)
         beside = self._beside(call, reserved_tokens)
+        history = Prefaced(self.history, preface, is_apart=call is self._direct)
         # Outside a turn, recall may come later, as in a postprocessor, so its room is kept now.
         with_room = beside.reserving(self._policy.recall_tokens or 0)
+        if question is not None and call.engine:
+            return self._for_engine(call, self.history.fit(with_room), question, preface)
         if question is not None and not call.agents:
-            history = self.history.fit(with_room).messages
-            if call.engine or not _ends_with(history, question):
-                return self._before_question(call, history, question)
+            shown = history.fit(with_room)
+            if not _ends_with(shown.messages, question):
+                return self._before_question(call, shown, question)
         with call.lock:
             if turn := self._turn(call):
                 _report_results(call, turn)
         if turn is None:
-            return list(map(from_openai, self.history.fit(with_room).messages))
-        # Apart, because agents write their state into the last block of the user's message.
-        return list(map(from_openai, turn.prepare(self.history, beside, call.tool_names, as_part=True)))
+            return _converted(history.fit(with_room))
+        # As parts, because agents write their state into the last block of the user's message.
+        prepared = turn.prepare(history, beside, call.tool_names, as_parts=True, trusted=self._unprompted)
+        messages = list(map(from_openai, prepared))
+        call.last_given = (messages[-1], messages[-1].content) if messages else None
+        return messages
+
+    async def read_memory_blocks(self, question: str | None) -> Message | None:
+        history = self.history.latest.messages
+        is_new = question is not None and not _ends_with(history, question)
+        return await self.memory_blocks.read([*history, {"role": "user", "content": question}] if is_new else history)
 
     def recall(self, query: str, in_view: Sequence[Message]) -> Recall | None:
         task_type = self._policy.classify(as_query(query))
         return self._policy.recall(self.scope.memory, query, task_type, None, self.history.session.id, in_view)
 
+    def ground(self, call: Call, question: str, lay_out: Callable[[], Grounding]) -> Grounding:
+        """For engines and callers that add the question themselves, and store it only with the answer."""
+        call.asked = call.asked or self._new_turn(question, id=None)
+        return call.asked.ground(lay_out)
+
     def _call(self) -> Call:
         """The call under way, unless it is another conversation's, as when an agent's tool uses this one."""
         call = current_call()
         if call and call.owner is None:
-            call.owner, call.on_tool, call.on_stop = self, partial(_on_tool, call), partial(self._on_stop, call)
+            call.owner, call.on_stop = self, partial(self._on_stop, call)
+            call.on_answer, call.on_tool = partial(_on_answer, call), partial(_on_tool, call)
         return call if call and call.owner is self else self._direct
 
-    def _before_question(self, call: Call, history: list[Message], question: str) -> list[ChatMessage]:
-        """For engines that add the question themselves, and store it only with the answer."""
-        messages = [from_openai(message, LiteralMessage if call.engine else ChatMessage) for message in history]
-        # An engine that condenses would show recall to the model that rewrites the question.
-        if not call.has_recalled and not hasattr(call.engine, "_condense_question"):
-            call.has_recalled = call.engine is not None
-            if blocks := self._policy.lay_out(self.recall(question, history)).text:
-                messages.append(from_openai({"role": "user", "content": blocks}, LiteralMessage))
+    def _for_engine(self, call: Call, shown: Shown, question: str, preface: Message | None) -> list[ChatMessage]:
+        """Recall goes beside the documents. In the history, the model that rewrites the question would read it."""
+        call.asked = call.asked or self._new_turn(question, id=None)
+        blocks = [content_text(preface["content"])] if preface else []
+        if not _has_postprocessor(call.engine):
+            blocks.append(self._blocks_for(call, shown, question))
+            call.has_recalled = not any(blocks)
+        call.blocks = "\n\n".join(filter(None, blocks))
+        # Its system message holds the documents, so no signed thinking fits its requests.
+        return _converted(shown._replace(messages=list(map(without_thinking, shown.messages))), LiteralMessage)
+
+    def _before_question(self, call: Call, shown: Shown, question: str) -> list[ChatMessage]:
+        valid = with_valid_thinking(shown.messages, {}, frozenset() if shown.seams else self._unprompted)
+        messages, call.asked = _converted(shown._replace(messages=valid)), None
+        if blocks := self._blocks_for(call, shown, question):
+            messages.append(from_openai({"role": "user", "content": blocks}, LiteralMessage))
         return messages
+
+    def _blocks_for(self, call: Call, shown: Shown, question: str) -> str:
+        in_view = [] if isinstance(call.engine, CondenseQuestionChatEngine) else shown.messages
+        return self.ground(call, question, lambda: self._policy.lay_out(self.recall(question, in_view))).text
 
     def _beside(self, call: Call, reserved_tokens: int) -> Beside:
         if self._token_limit is None:
@@ -132,14 +178,18 @@ class Conversation(Handle):
         return Beside(None, tools, reserved_tokens + max(map(_instruction_tokens, call.agents), default=0))
 
     def _begin(self, call: Call, message: Message, id: str | None) -> Turn:
-        request = as_query(content_text(message.get("content")))
-        turn = Turn(self.scope.memory, self._policy, lambda: request, session_id=self.history.session.id, id=id)
+        words, asked, call.asked = content_text(message.get("content")), call.asked, None
+        turn = asked if asked and asked.request() == as_query(words) else self._new_turn(words, id)
         call.turn, call.messages, call.reports_steps = turn, [message], bool(call.agents) and not call.is_over
         if call.reports_steps:
             self.task_id = turn.id
             if id:
                 turn.resume()
         return turn
+
+    def _new_turn(self, words: str, id: str | None) -> Turn:
+        request = as_query(words)
+        return Turn(self.scope.memory, self._policy, lambda: request, session_id=self.history.session.id, id=id)
 
     def _turn(self, call: Call) -> Turn | None:
         """An agent may be given only a history, or be resumed from a saved Context, and so put no request."""
@@ -162,7 +212,7 @@ class Conversation(Handle):
             turn.finish(judged, words_of(call.messages[-1]))
         else:
             turn.finish_whole([message for message in call.messages if message["content"] != _NO_ANSWER], judged)
-        if call.engine and not (turn.grounding or call.has_recalled) and not self._has_warned:
+        if call.engine and not (call.last_given or call.has_recalled) and not self._has_warned:
             self._has_warned = True
             _log.warning(
                 "%s showed its model nothing from long-term memory. "
@@ -195,15 +245,32 @@ class Conversation(Handle):
             _write_from_loop(stop, _STOP_WAIT_SECONDS)
 
 
+def _converted(shown: Shown, kind: type[ChatMessage] = ChatMessage) -> list[ChatMessage]:
+    return [from_openai(message, kind) for message in alternating(shown.messages, shown.seams)]
+
+
+def _on_answer(call: Call, answer: ChatMessage) -> None:
+    if turn := call.turn:
+        if call.last_given and call.last_given[0].content != call.last_given[1]:
+            turn.request_was_altered()  # The agent wrote its state into it.
+        turn.request_was_answered(to_openai(answer))
+
+
+def _has_postprocessor(engine: object) -> bool:
+    owners = engine, getattr(engine, "_query_engine", None)
+    listed = (each for owner in owners for each in getattr(owner, "_node_postprocessors", None) or ())
+    return any(hasattr(each, "_conversation") for each in listed)
+
+
 def _on_tool(call: Call, tool: str) -> None:
     def start() -> None:
         # The turn's next write meets the same failure, where a strict memory can raise it.
         with call.lock, suppress(HindsightError):
-            if (turn := call.turn) and not turn.is_task:
+            if turn := call.turn:
                 turn.model_answered()
                 turn.tool_started(tool)
 
-    if call.turn and not call.turn.is_task:
+    if call.turn and call.turn.must_write_before_tool:
         _write_from_loop(start, _TOOL_WAIT_SECONDS)
 
 

@@ -9,7 +9,7 @@ from pydantic import PrivateAttr
 
 from hindsight_core.model.checks import check_count
 from hindsight_core.model.handles import Handle
-from hindsight_core.turns.documents import DEFAULT_MAX_TOKENS, Layout, Passage, check_layout, ground
+from hindsight_core.turns.documents import DEFAULT_MAX_TOKENS, Grounding, Layout, Passage, check_layout, ground
 from hindsight_core.turns.guard import MemorySource
 from hindsight_core.working.condensing import Beside
 from hindsight_llamaindex.calls import current_call
@@ -40,6 +40,7 @@ class HindsightPostprocessor(BaseNodePostprocessor, Handle):
     """
 
     _conversation: Conversation = PrivateAttr()
+    _has_chat: bool = PrivateAttr()
     _max_tokens: int = PrivateAttr()
     _layout: Layout | None = PrivateAttr()
 
@@ -53,6 +54,7 @@ class HindsightPostprocessor(BaseNodePostprocessor, Handle):
         super().__init__()
         chat = memory if isinstance(memory, HindsightMemory) else HindsightMemory.from_defaults(memory=memory)
         self._conversation = chat._conversation()
+        self._has_chat = chat is memory
         self._max_tokens = check_count("max_tokens", max_tokens)
         self._layout = check_layout(layout)
 
@@ -68,12 +70,18 @@ class HindsightPostprocessor(BaseNodePostprocessor, Handle):
             call.has_recalled = True
             sees_history = not isinstance(call.engine, CondenseQuestionChatEngine)
         history = self._conversation.history.fit(Beside()).messages if sees_history else []
-        found = self._conversation.recall(query_bundle.query_str if query_bundle else "", history)
+        query = query_bundle.query_str if query_bundle else ""
         images = [node for node in nodes if isinstance(node.node, ImageNode)]
         texts = [node for node in nodes if not isinstance(node.node, ImageNode)]
         # A node's own text for the model starts with the metadata that its owner chose to show.
         passages = [Passage(node.node.get_content(MetadataMode.LLM), {}) for node in texts]
-        grounding = ground(passages, found, self._max_tokens, self._layout)
+
+        def lay_out() -> Grounding:
+            return ground(passages, self._conversation.recall(query, history), self._max_tokens, self._layout)
+
+        is_turn = call and call.engine and call.owner in (None, self._conversation) and self._has_chat
+        # An engine that rewrites the question has begun the turn already, with the user's own words.
+        grounding = self._conversation.ground(call, query, lay_out) if call and is_turn else lay_out()
         blocks = NodeWithScore(node=TextNode(text=grounding.text or _NOTHING_FOUND))
         return [*map(_cited, texts[: grounding.cited]), *images, blocks]
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
+from llama_index.core.async_utils import asyncio_run
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.llms import LLM
-from llama_index.core.memory import BaseMemory
+from llama_index.core.memory import BaseMemory, BaseMemoryBlock
 from llama_index.core.workflow import Context
 from pydantic import ConfigDict, PrivateAttr
 
@@ -22,6 +23,7 @@ from hindsight_core.turns.history import StoredHistory
 from hindsight_core.turns.policy import Judge, Policy, TaskType
 from hindsight_llamaindex.calls import current_call, watch_calls
 from hindsight_llamaindex.conversation import Conversation, OneScope
+from hindsight_llamaindex.memory_blocks import MemoryBlocks
 from hindsight_llamaindex.messages import from_openai, to_openai, words_of
 from hindsight_llamaindex.rounds import take_rounds
 
@@ -73,6 +75,7 @@ class HindsightMemory(BaseMemory):
         judge: Judge | None = None,
         record: bool = True,
         strict: bool = False,
+        memory_blocks: Sequence[BaseMemoryBlock[Any]] | None = None,
         **unknown: Any,
     ) -> Self:
         """
@@ -88,6 +91,7 @@ class HindsightMemory(BaseMemory):
             judge: Given a finished turn's messages, returns its outcome, True, False or None.
             record: False recalls, and keeps the history, but adds nothing to long-term memory.
             strict: Raise when the store fails, where the default logs it and lets the model answer.
+            memory_blocks: LlamaIndex's own, such as a `StaticMemoryBlock`. What they say leads the conversation.
         """
         if unknown:
             known = [name for name in inspect.signature(cls.from_defaults).parameters if name != "unknown"]
@@ -111,7 +115,7 @@ class HindsightMemory(BaseMemory):
             words=words_of,
         )
         history = StoredHistory(scope.memory.session(session_id, max_tokens=token_limit), guard)
-        conversation = Conversation(scope, history, policy, token_limit)
+        conversation = Conversation(scope, history, policy, token_limit, MemoryBlocks(memory_blocks, session_id))
         _OPEN[conversation.handle] = conversation
         made = cls(user_id=scope.memory.user_id, agent_id=scope.memory.agent_id, session_id=session_id)
         made._live = conversation
@@ -119,11 +123,17 @@ class HindsightMemory(BaseMemory):
             conversation.history.replace(_converted("chat_history", chat_history))
         return made
 
-    def get(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
+    def get(
+        self, input: str | ChatMessage | None = None, initial_token_count: int = 0, **kwargs: Any
+    ) -> list[ChatMessage]:
         """What the model should see now. The messages are copies."""
-        if input is not None and not isinstance(input, str):
-            raise wrong_type("input", "the user's question, as a string", input)
-        return self._conversation().get(input, initial_token_count)
+        conversation, question = self._conversation(), _question_in(input)
+        if not conversation.memory_blocks.blocks:
+            return conversation.get(question, initial_token_count, None)
+        preface = asyncio_run(conversation.read_memory_blocks(question))
+        messages = conversation.get(question, initial_token_count, preface)
+        asyncio_run(conversation.memory_blocks.flush(conversation.history.take_forgotten()))
+        return messages
 
     def get_all(self) -> list[ChatMessage]:
         """The whole conversation, not condensed, and without recall."""
@@ -143,13 +153,20 @@ class HindsightMemory(BaseMemory):
         """Empty the conversation. Long-term memory stays as it is."""
         self.set([])
 
-    async def aget(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
-        conversation, call = self._conversation(), current_call()
+    async def aget(
+        self, input: str | ChatMessage | None = None, initial_token_count: int = 0, **kwargs: Any
+    ) -> list[ChatMessage]:
+        conversation, call, question = self._conversation(), current_call(), _question_in(input)
         # An agent passes `input` only after a round of tools, when every call has its result.
         if call and call.context and call.owner is conversation and input is not None:
             rounds = await take_rounds(call.context, call.agents)
             await conversation.scope.off_loop(conversation.put_rounds, call, rounds)
-        return await conversation.scope.off_loop(self.get, input, **kwargs)
+        if not conversation.memory_blocks.blocks:
+            return await conversation.scope.off_loop(self.get, input, initial_token_count)
+        preface = await conversation.read_memory_blocks(question)
+        messages = await conversation.scope.off_loop(conversation.get, question, initial_token_count, preface)
+        await conversation.memory_blocks.flush(await conversation.scope.off_loop(conversation.history.take_forgotten))
+        return messages
 
     async def aget_all(self) -> list[ChatMessage]:
         return await self._conversation().scope.off_loop(self.get_all)
@@ -226,6 +243,14 @@ class HindsightMemory(BaseMemory):
         if other._live:
             self._live = other._live
             self._live.task_id = self._saved_task_id or self._live.task_id
+
+
+def _question_in(input: object) -> str | None:
+    if isinstance(input, ChatMessage):
+        return input.content or ""
+    if input is not None and not isinstance(input, str):
+        raise wrong_type("input", "the user's question, as a string or a ChatMessage", input)
+    return input
 
 
 def _converted(name: str, messages: Iterable[ChatMessage]) -> list[Message]:

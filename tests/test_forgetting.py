@@ -10,6 +10,11 @@ import pytest
 
 from hindsight_core import InvalidInputError, NotFoundError
 from hindsight_core.model.scope import Scope
+from hindsight_core.turns.guard import Guard
+from hindsight_core.turns.history import StoredHistory
+from hindsight_core.turns.policy import Policy
+from hindsight_core.turns.turn import Turn
+from hindsight_core.working.condensing import Beside
 from tests.support.lessons import day, fail, in_one_commit, recover, succeed
 from tests.support.runs import user
 
@@ -27,6 +32,9 @@ def fill(memory, word):
     memory.feedback("note", helpful=True)
     memory.session("chat").append(user(f"Where is my {word}?"))
     memory.session("chat").remember()
+    turn = Turn(memory, Policy(guard=Guard(strict=True)), lambda: f"Where is the {word}?", session_id="chat")
+    turn.prepare(StoredHistory(memory.session("chat"), Guard(strict=True)), Beside(), None)
+    turn.finish(None, "Upstairs.")
 
 
 def contents(memory):

@@ -10,13 +10,14 @@ from hindsight_core.episodic.export import EpisodeSection
 from hindsight_core.episodic.finder import EpisodeFinder
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.records import EpisodeHit
-from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search
+from hindsight_core.episodic.records import EpisodeHit, with_speaker
+from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Replacement, Search
 from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.store import Store
 from hindsight_core.threads import Background
+from hindsight_core.traces.records import short_hash
 
 _SAVE_RECALLED_SECONDS = 30
 _PENDING_SECONDS = 5
@@ -88,6 +89,19 @@ class Episodes(MemoryKind):
 
     def forget(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
         return self._erase(scope, ids)
+
+    def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        return self._journal.table.children(scope, ids)
+
+    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+        """A note that was written again. A task or a summary that was is only fuller, and still true."""
+        stored = [each for layer in scope.layers() for each in self._journal.table.get(layer, list(shown)).values()]
+        unchanged = {each.id for each in stored if short_hash(each.text) == shown[each.id]}
+        return {
+            note.id: [Replacement(note.id, note.text, f"- {note.at.date()} {with_speaker(note)}")]
+            for note in reversed(stored)
+            if note.kind in ("note", "turn") and note.id not in unchanged
+        }
 
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)

@@ -20,6 +20,8 @@ class Block:
     share: float = 1
     """Its claim on the budget, relative to the other blocks that have lines."""
     line_tokens: int = _LONGEST_LINE_TOKENS
+    ids: Sequence[Sequence[str]] = ()
+    """For each line, those of the records that it tells."""
 
     def render(self, lines: Sequence[str]) -> str:
         tag = BLOCK_PREFIX + self.name

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from hindsight_core.engine import Engine
 from hindsight_core.kind import Section
 from hindsight_core.model.scope import Scope
+from hindsight_core.traces.export import TraceSection
 from hindsight_core.transfer.json_io import json_text
 
 TAG = "hindsight"
@@ -26,7 +27,8 @@ FRAME_LINES = 2
 def sections_of(engine: Engine) -> dict[str, Section]:
     """In the order of restoring."""
     sections = {tag: section for kind in engine.kinds for tag, section in kind.sections.items()}
-    return {tag: sections[tag] for tag in _FIRST_SECTIONS} | sections | {"conversation": engine.conversations}
+    last: dict[str, Section] = {"conversation": engine.conversations, "trace": TraceSection(engine.traces)}
+    return {tag: sections[tag] for tag in _FIRST_SECTIONS} | sections | last
 
 
 def scopes_of(engine: Engine, user_id: str | None = None, agent_id: str | None = None) -> list[Scope]:

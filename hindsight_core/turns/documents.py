@@ -1,22 +1,24 @@
 """Retrieved documents beside recalled memory, in separate blocks under one token budget."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hindsight_core.model.checks import check_choice, check_count, check_string, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.recall.blocks import Block
-from hindsight_core.result import TIERS, Recall, fit_prompt
+from hindsight_core.result import TIERS, Recall, fit_prompt, records_of
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, clip_tokens, estimate_tokens
+from hindsight_core.traces.records import Addition, Line, short_hash
+from hindsight_core.turns.in_view import DOCUMENTS
 
 Layout = str | Callable[[Mapping[str, str]], str]
 """A template with any of {documents}, {lessons}, {facts} and {episodes}, or a function of the blocks by name."""
 
-BLOCK_NAMES = ("documents", *(name for names in TIERS.values() for name in names))
+BLOCK_NAMES = (DOCUMENTS, *(name for names in TIERS.values() for name in names))
 DEFAULT_MAX_TOKENS = 4_000
 
 _MEMORY_SHARE = 1 / 3
@@ -25,7 +27,7 @@ _SOURCE_CHARS = 120
 _SOURCE_KEYS = ("title", "source", "file_name", "url", "file_path")
 _PAGE_KEYS = ("page_label", "page")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_DOCUMENTS = Block("documents", "Documents, to cite by number, as in [1]", ())
+_DOCUMENTS = Block(DOCUMENTS, "Documents, to cite by number, as in [1]", ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,16 @@ class Grounding:
     cited: int
     """How many passages fit. Citation [n] is `passages[n - 1]`."""
     lessons: list[Lesson]
-    """Those that are in `text`."""
+    """Those that are in `text`, or were in view already."""
+    lines: list[Line]
+    """Those of `text`. The block of documents counts as one."""
+
+    @property
+    def addition(self) -> Addition | None:
+        return Addition(self.text, self.lines) if self.text else None
+
+    def after(self, first: Addition) -> "Grounding":
+        return replace(self, text="\n\n".join(filter(None, [first.text, self.text])), lines=first.lines + self.lines)
 
 
 def check_layout(layout: Layout | None) -> Layout | None:
@@ -63,20 +74,45 @@ def ground(
     found: Recall | None,
     max_tokens: int = DEFAULT_MAX_TOKENS,
     layout: Layout | None = None,
+    in_view: Container[Line] = (),
 ) -> Grounding:
-    """Memory may claim a third of the budget and documents the rest. Either takes what the other leaves."""
+    """Memory may claim a third of the budget and documents the rest. Either takes what the other leaves.
+
+    Lines that are `in_view` keep their share, and are left out. So asking again brings up nothing less relevant.
+    """
     blocks = dict.fromkeys(BLOCK_NAMES, "")
     room = max(check_count("max_tokens", max_tokens, 0) - estimate_tokens(_lay_out(blocks, check_layout(layout))), 0)
     lessons: list[Lesson] = []
+    lines: list[Line] = []
     if found is not None:
         spare = room - _cost(_DOCUMENTS.render(_entries(passages, room)))
-        recalled, lessons = fit_prompt(found, min(found.max_tokens, max(int(room * _MEMORY_SHARE), spare)))
-        blocks |= recalled
-    entries = _entries(passages, room - sum(map(_cost, blocks.values())))
-    blocks["documents"] = _DOCUMENTS.render(entries)
+        prompt = fit_prompt(found, min(found.max_tokens, max(int(room * _MEMORY_SHARE), spare)))
+        lessons, room = prompt.lessons, room - sum(map(_cost, prompt.blocks.values()))
+        for block in prompt.fitted:
+            new = [line for line in _lines_of(block, records_of(found)[block.name]) if line not in in_view]
+            blocks[block.name] = block.render([line.text for line in new])
+            lines += new
+    entries = _entries(passages, room)
+    if entries and (line := Line(DOCUMENTS, short_hash(documents := _DOCUMENTS.render(entries)))) not in in_view:
+        blocks[DOCUMENTS] = documents
+        lines.append(line)
     text = _lay_out(blocks, layout) if any(blocks.values()) else ""
-    # A layout may leave a block out.
-    return Grounding(text, blocks, len(entries), lessons if blocks["lessons"] in text else [])
+    # A layout may leave a block out. One that is a function may also reword it, which cannot be told from that.
+    lines = [line for line in lines if callable(layout) or blocks[line.kind] in text]
+    return Grounding(text, blocks, len(entries), lessons if blocks["lessons"] in text else [], lines)
+
+
+def _lines_of(block: Block, records: Sequence[Any]) -> list[Line]:
+    by_id = {record.id: record for record in records}
+    return [
+        Line(
+            block.name,
+            text,
+            versions={id: short_hash(by_id[id].text) for id in ids},
+            sources=[source for id in ids for source in getattr(by_id[id], "sources", ())],
+        )
+        for text, ids in zip(block.lines, block.ids, strict=False)
+    ]
 
 
 def _entries(passages: Sequence[Passage], room: int) -> list[str]:

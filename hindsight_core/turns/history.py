@@ -15,8 +15,8 @@ from hindsight_core.working.view import Force, Shown
 
 
 class History(Protocol):
-    def fit(self, beside: Beside) -> Shown:
-        """The view, condensed first if it and what is sent beside it pass a limit."""
+    def fit(self, beside: Beside, *, is_crowded: bool = False) -> Shown:
+        """The view, condensed first if it and what is sent beside it pass a limit or, if `is_crowded`, come close."""
 
 
 @dataclass(slots=True)
@@ -32,13 +32,15 @@ class HeldHistory:
     hides_something: bool = False
     """Whether the latest view left out or shortened a message."""
 
-    def fit(self, beside: Beside) -> Shown:
-        given = self.messages, self.records, beside, self.force, self.session_id
+    def fit(self, beside: Beside, *, is_crowded: bool = False) -> Shown:
+        force: Force | None = "crowded" if is_crowded else self.force
+        self.force = None
+        given = self.messages, self.records, beside, force, self.session_id
         fitted = self.guard.attempt("condense the request", lambda: show_window(self.open_window(), *given))
         shown, self.records = fitted or (Shown(self.messages), self.records)
-        self.force = None
         self.hides_something = not {*map(id, shown.messages)}.issuperset(map(id, self.messages))
-        return shown
+        # After an overflow, earlier blocks must go even if there was no message to condense.
+        return shown._replace(is_condensed=True) if force == "overflow" else shown
 
 
 class StoredHistory:
@@ -52,23 +54,39 @@ class StoredHistory:
         self._lock = forks.Lock()
         self._unsaved: list[Message] = []
         self._must_replace = False
+        self._condensed = 0
 
     def extend(self, messages: list[Message]) -> None:
         with self._lock:
             self._save([*self._unsaved, *messages], self._must_replace)
-            self.latest = Shown([*self.latest.messages, *messages], self.latest.summary)
+            before = self.latest
+            self.latest = before._replace(messages=before.messages + messages, given=before.originals + messages)
 
     def replace(self, messages: list[Message]) -> None:
         with self._lock:
             self._save(messages, must_replace=True)
             self.latest = Shown(messages)
 
-    def fit(self, beside: Beside) -> Shown:
+    def fit(self, beside: Beside, *, is_crowded: bool = False) -> Shown:
+        force: Force | None = "crowded" if is_crowded else None
         with self._lock:
-            if self._is_saved():
-                shown = self._guard.attempt("read the conversation", show_session, self.session, beside)
-                self.latest = shown or self.latest
+            if self._is_saved() and (
+                shown := self._guard.attempt("read the conversation", show_session, self.session, beside, force)
+            ):
+                self.latest = shown._replace(is_condensed=False)
+                self._condensed += shown.is_condensed
+                return shown
             return self.latest
+
+    def take_forgotten(self) -> list[Message]:
+        """The messages that have left the view through `fit` since this was last asked."""
+
+        def read() -> list[Message]:
+            messages = self.session.messages()
+            return [messages[id] for each in self.session.condensations()[-count:] for id in each.forgotten]
+
+        count, self._condensed = self._condensed, 0
+        return (self._guard.attempt("read the conversation", read) or []) if count else []
 
     def messages(self) -> list[Message]:
         with self._lock:

@@ -1,7 +1,7 @@
 """How an application wants its turns handled, and what each way into memory does with that."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ from hindsight_core.text.inert import without_recalled_blocks
 from hindsight_core.text.reasoning import said_in
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.tools import OWN_TOOL_NAMES
+from hindsight_core.traces.records import Line
 from hindsight_core.turns.documents import DEFAULT_MAX_TOKENS, Grounding, Layout, Passage, check_layout, ground
 from hindsight_core.turns.guard import Guard
 
@@ -94,11 +95,13 @@ class Policy:
             in_view=said,
         )
 
-    def lay_out(self, found: Recall | None, passages: Sequence[Passage] = ()) -> Grounding:
+    def lay_out(
+        self, found: Recall | None, passages: Sequence[Passage] = (), in_view: Container[Line] = ()
+    ) -> Grounding:
         budget = self.recall_tokens
         if budget is None:
             budget = max(DEFAULT_MAX_TOKENS, found.max_tokens if found else 0)
-        return ground(passages, found, budget, self.layout)
+        return ground(passages, found, budget, self.layout, in_view)
 
 
 def as_query(text: str) -> str:

@@ -42,12 +42,16 @@ class Recording:
         self._has_written = False
         self._is_erased: Callable[[], bool] | None = None
 
-    def begin(self, session_id: str | None, task_type: str | None, guard: Guard) -> None:
-        """From now on, an erasure also reaches what the turn has yet to write."""
+    def begin(self, session_id: str | None, task_type: str | None, guard: Guard) -> bool:
+        """From now on, an erasure also reaches what the turn has yet to write. False if the store is down."""
         if not (self._is_erased or self._is_waiting):
             test = guard.attempt("record the turn", watch_for_erasure, self._memory)
             self._is_erased = partial(test, session_id, task_type) if test else None
             self._is_waiting = test is None
+        return not self._is_waiting
+
+    def was_erased(self) -> bool:
+        return self._is_erased is not None and self._is_erased()
 
     def resume(self) -> Sequence[Step] | None:
         """Take up the turn's task, and return its steps. If it has ended, this is a fork or a retry: a new task."""
@@ -87,21 +91,18 @@ class Recording:
             with suppress(NotFoundError):
                 self._memory.forget(id)
 
-    def _was_erased(self) -> bool:
-        return self._is_erased is not None and self._is_erased()
-
     def _write_whole(self, write: Callable[[str], object]) -> None:
         with suppress(NotFoundError):
             if self._task:
                 self._memory.get(self._id)  # It raises if the task was forgotten.
-            if not self._was_erased():
+            if not self.was_erased():
                 write(self._id)
                 self._has_written = True
 
     def _flush(self) -> bool:
         if self.must_resume:
             self.resume()
-        if self._task is None and not self._was_erased():
+        if self._task is None and not self.was_erased():
             self._task, self._has_written = self._start(self._id), True
         try:
             while self._task and self._held:

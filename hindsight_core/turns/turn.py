@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from hindsight_core.episodic.records import Outcome
@@ -18,21 +17,16 @@ from hindsight_core.episodic.validation import step_of
 from hindsight_core.memory import Memory, defaults_of
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
-from hindsight_core.result import Recall, records_of, with_records
 from hindsight_core.text.redaction import Redactor
-from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.tools import OWN_TOOL_NAMES
-from hindsight_core.turns.documents import Grounding, Passage
+from hindsight_core.turns.documents import Grounding
 from hindsight_core.turns.guard import Guard
 from hindsight_core.turns.history import History
 from hindsight_core.turns.policy import Policy
+from hindsight_core.turns.prompts import WORDLESS_REQUEST, Asker, ModelCall, Prompts
 from hindsight_core.turns.recording import Recording, Write, only_forgets, record_exchange
+from hindsight_core.turns.tracing import Tracing
 from hindsight_core.working.condensing import Beside
-from hindsight_core.working.view import Shown
-
-WORDLESS_REQUEST = "(a request without text)"
-
-_ERRORS_IN_QUERY = 3
 
 
 class ToolCall(NamedTuple):
@@ -43,7 +37,7 @@ class ToolCall(NamedTuple):
 
 
 class Turn:
-    """Its methods block, but for `model_answered`. Parallel tool calls share it.
+    """Its methods block, but for those that are told of an answer. Parallel tool calls share it.
 
     Args:
         request: Gives the user's words. It is asked late, so that they are as other middleware left them.
@@ -65,60 +59,58 @@ class Turn:
         self.memory = memory
         self.session_id = session_id
         self.id = id or uuid.uuid4().hex
-        self.grounding: Grounding | None = None
-        """The blocks of the latest model call."""
         self.is_task = False
         """Whether the agent has used a tool of the application's."""
         self._policy = policy
-        self._request = request
+        self.request = request
         self._given_type = task_type
         self._metadata = metadata
         self._began = datetime.now(UTC)
-        self._found: Recall | None = None
         self._tools: set[str] = set()
         self._seen_calls: set[Hashable] = set()
         self._failed_tools: set[str] = set()
-        self._new_errors: list[str] = []
         self._lessons_shown: set[str] = set()
         self._recording = Recording(memory, self.id, self._start_task) if policy.records else None
         self._lock = threading.RLock()
+        asker = Asker(request, lambda: self._task_type, lambda: self._policy, self._was_erased)
+        self._tracing = Tracing(memory, lambda: self._policy.guard, self.id, session_id, records=policy.records)
+        self._prompts = Prompts(memory, session_id, self._tracing, asker, self._lock)
 
     # The model
 
-    def prepare(
-        self,
-        history: History,
-        beside: Beside,
-        tools: Sequence[str] | None,
-        passages: Sequence[Passage] = (),
-        *,
-        as_part: bool = False,
-    ) -> list[Message]:
-        """The messages for a model call. Recall runs before the first call, and again after a tool error.
+    @property
+    def grounding(self) -> Grounding | None:
+        """The blocks for the user's request."""
+        return self._prompts.grounding
 
-        `tools` names those that the model is offered, if that is known. `as_part` keeps the blocks apart from the
-        user's words, in a content part of their own.
-        """
-        with self._lock:
-            if self._recording:
-                self._recording.begin(self.session_id, self._task_type, self._policy.guard)
-        reserved = estimate_tokens(self.grounding.text) if self.grounding else 0
-        # Condensing comes first, since recall leaves out only what the model can still read. It may call a model, so
-        # it holds no lock that a cancelled run would wait for.
-        shown = history.fit(beside.reserving(reserved))
-        with self._lock:
-            if self.grounding is None or self._new_errors:
-                self.grounding = self._recall(shown, tools, passages)
-        if (needed := estimate_tokens(self.grounding.text)) > reserved + max(shown.room, 0):
-            shown = history.fit(beside.reserving(needed))
-        return _with_blocks(shown, self.grounding.text, as_part)
+    @property
+    def has_dropped_blocks(self) -> bool:
+        return self._prompts.has_dropped_blocks
+
+    def prepare(self, history: History, beside: Beside, tools: Sequence[str] | None, **more: Any) -> list[Message]:
+        """The messages for a model call. `more` has the other fields of a `ModelCall`."""
+        self._begin()
+        return self._prompts.prepare(ModelCall(history, beside, tools, **more))
+
+    def ground(self, lay_out: Callable[[], Grounding]) -> Grounding:
+        """In place of `prepare`, for an engine that writes the prompt itself."""
+        self._begin()
+        return self._prompts.ground(lay_out)
+
+    def request_was_altered(self) -> None:
+        """The framework changed the latest request in a way that later ones will not repeat."""
+        self._tracing.was_altered()
+
+    def request_was_answered(self, answer: Message) -> None:
+        """Later requests know this one by its answer."""
+        self._tracing.answered(answer)
 
     def model_answered(self) -> None:
         """The model has read the blocks. A lesson that came after its tool had failed could not have prevented that."""
         with self._lock:
             lessons = [
                 lesson.id
-                for lesson in (self.grounding.lessons if self.grounding else ())
+                for lesson in self._prompts.lessons
                 if lesson.id not in self._lessons_shown and lesson.tool not in self._failed_tools
             ]
             self._lessons_shown.update(lessons)
@@ -127,10 +119,16 @@ class Turn:
 
     # The tools
 
+    @property
+    def must_write_before_tool(self) -> bool:
+        return not self.is_task or self._tracing.must_save
+
     def tool_started(self, tool: str) -> None:
         """The task is stored before its first tool runs, so that a process which dies in the tool leaves a record."""
         with self._lock:
             self._tools.add(tool)
+            if self._tracing.must_save:
+                self._tracing.save()
             if tool not in OWN_TOOL_NAMES:
                 self._add_to_task(None)
 
@@ -148,7 +146,7 @@ class Turn:
                 error = text = plain(ending)
             if error:
                 self._failed_tools.add(call.tool)
-                self._new_errors.append(f"{call.tool}: {error_line(text)}")
+                self._prompts.note_error(f"{call.tool}: {error_line(text)}")
             result, at = None if error else text, datetime.now(UTC)
             self._add_to_task(lambda task: task.step(call.tool, call.arguments, result=result, error=error, at=at))
 
@@ -211,10 +209,11 @@ class Turn:
         with self._lock:
             if not self._recording:
                 return
-            outcome, request = self._policy.verdict(run), self._request()
+            outcome, request = self._policy.verdict(run), self.request()
             is_chat = isinstance(answer, str) and not self._metadata
             if is_chat and not self.is_task and only_forgets(self._tools):
                 self._recording.discard(self._policy.guard)
+                self._tracing.discard()
             elif is_chat and not self.is_task and outcome == "unknown" and request:
                 said: list[Message] = [{"role": "user", "content": request}, {"role": "assistant", "content": answer}]
                 self._record_whole(said, outcome)
@@ -246,18 +245,18 @@ class Turn:
 
     @cached_property
     def _task_type(self) -> str | None:
-        return self._given_type or self._policy.classify(self._request())
+        return self._given_type or self._policy.classify(self.request())
 
-    def _recall(self, shown: Shown, tools: Sequence[str] | None, passages: Sequence[Passage]) -> Grounding:
-        # The latest errors lead, since an embedder reads only the start of a long request.
-        query = "\n".join([*self._new_errors[-_ERRORS_IN_QUERY:], self._request()]).strip() or WORDLESS_REQUEST
-        earlier = [message for message in shown.messages[: _latest_request(shown)] if message is not shown.summary]
-        found = self._policy.recall(self.memory, query, self._task_type, tools, self.session_id, earlier)
-        self._found, self._new_errors = _joined(found, self._found), []
-        return self._policy.lay_out(self._found, passages)
+    def _begin(self) -> None:
+        with self._lock:
+            if self._recording and not self._recording.begin(self.session_id, self._task_type, self._policy.guard):
+                self._tracing.is_down = True
+
+    def _was_erased(self) -> bool:
+        return self._recording is not None and self._recording.was_erased()
 
     def _start_task(self, id: str) -> Task:
-        request = self._request() or WORDLESS_REQUEST
+        request = self.request() or WORDLESS_REQUEST
         return self.memory.task(
             request, self._task_type, id=id, session_id=self.session_id, metadata=self._metadata, at=self._began
         )
@@ -273,45 +272,10 @@ class Turn:
         if self._recording:
             write = partial(record_exchange, self.memory, messages, self.session_id, self._task_type, outcome)
             self._recording.end_otherwise(write, self._policy.guard)
+            self._tracing.end()
 
     def _end_task(self, ending: Write) -> None:
         with self._lock:
             if self._recording:
                 self._recording.end_task(ending, self._policy.guard)
-
-
-def _joined(found: Recall | None, earlier: Recall | None) -> Recall | None:
-    """What the errors brought up, and then what the model was shown before them."""
-    if found is None or earlier is None:
-        return earlier if found is None else found
-    lists, before = records_of(found), records_of(earlier)
-    for name, records in lists.items():
-        ids = {record.id for record in records}
-        lists[name] = records + [record for record in before[name] if record.id not in ids]
-    return with_records(found, lists)
-
-
-def _latest_request(shown: Shown) -> int | None:
-    """Where the user last spoke. In a view without the user's own words, the summary has to do."""
-    spoken = [at for at, message in enumerate(shown.messages) if message["role"] == "user"]
-    return max(spoken, key=lambda at: (shown.messages[at] is not shown.summary, at), default=None)
-
-
-def _with_blocks(shown: Shown, blocks: str, as_part: bool) -> list[Message]:
-    """The blocks go in front of a copy of the user's latest message.
-
-    There, nothing that rewrites the system prompt can erase them, and that prompt stays cacheable.
-    """
-    messages, at = list(shown.messages), _latest_request(shown)
-    if blocks and at is None:
-        prompts = takewhile(lambda message: message["role"] in ("system", "developer"), messages)
-        messages.insert(len(list(prompts)), {"role": "user", "content": blocks})
-    elif blocks and at is not None:
-        content = messages[at]["content"]
-        if isinstance(content, str) and not as_part:
-            content = f"{blocks}\n\n{content}"
-        else:
-            parts = [content] if isinstance(content, str) else content
-            content = [{"type": "text", "text": f"{blocks}\n" if as_part else blocks}, *parts]
-        messages[at] = messages[at] | {"content": content}
-    return messages
+                self._tracing.end()

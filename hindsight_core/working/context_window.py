@@ -66,6 +66,8 @@ class ContextWindow(Handle):
     ) -> Fitted:
         """The view of the messages. `session_id` names the conversation for `remember_summaries`."""
         beside = other_tokens(self._setup, system, tools, reserve_tokens)
+        if force is not None:
+            check_choice("force", force, ("request", "overflow"))
         view, kept, condensation = self._fit(messages, records, beside, force, session_id)
         return Fitted(view.messages(), kept, condensation, view.tokens, view.fits)
 
@@ -86,8 +88,8 @@ class ContextWindow(Handle):
         self, messages: Iterable[Message], records: Iterable[Record], beside: int, force: Force | None, id: str | None
     ) -> tuple[View, list[Record], Condensation | None]:
         keep = None if id is None else self._keeper(id)
-        if force is not None and check_choice("force", force, ("request", "overflow")) == "overflow":
-            force = force if self._setup.options.enable_condenser else None
+        if force == "overflow" and not self._setup.options.enable_condenser:
+            force = None
         history = _History(messages, records)
         view = history.view(self._setup, beside)
         condensation = view.condense(len(history.messages), force)

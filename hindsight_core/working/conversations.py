@@ -14,6 +14,7 @@ from hindsight_core.model.checks import MAX_NAME_CHARS, check_name
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.stores.database import Database
+from hindsight_core.traces.table import TraceTable
 from hindsight_core.working.context_window import ContextWindow
 from hindsight_core.working.log import Log
 from hindsight_core.working.options import WorkingOptions, overruled
@@ -32,6 +33,7 @@ class Conversations:
         self._scrub = database.scrub
         self._in_process = ProcessLogs()
         self._table = ConversationTable(database)
+        self._traces = TraceTable(database)
         self._lasting: LogStore = self._table
         self._redis = None
         if options.redis_url is not None:
@@ -46,8 +48,7 @@ class Conversations:
 
     def session(self, scope: Scope, id: str, overrides: Mapping[str, Any]) -> Session:
         setup = self._setup(overrides)
-        store = self._store(setup.options)
-        log = Log(store, scope, id, on_emptied=self._scrub if store is self._table else None)
+        log = Log(self._store(setup.options), scope, id, on_emptied=partial(self._finish_clearing, scope, id))
         return Session(log, setup, partial(self._keep_summary, scope))
 
     def context_window(self, scope: Scope, overrides: Mapping[str, Any]) -> ContextWindow:
@@ -72,9 +73,10 @@ class Conversations:
         ]
 
     def erase(self, scope: Scope, id: str) -> bool:
-        """Erase a log and the summary kept of it. False if there was neither."""
+        """Erase a log, its traces and the summary kept of it. False if there was none of them."""
         erased = [store.erase(scope, id) for store in self._erasable]
         with self._journal.erasing(scope):
+            erased += [self._traces.erase_where(scope, id), self._traces.erase_quoting(scope, [_summary_id(id)])]
             return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
 
     def erase_user(self, user_id: str) -> None:
@@ -98,6 +100,11 @@ class Conversations:
     def close(self) -> None:
         if self._redis:
             self._redis.close()
+
+    def _finish_clearing(self, scope: Scope, id: str) -> None:
+        with self._journal.erasing(scope):
+            self._traces.erase_where(scope, id)
+        self._scrub()
 
     def _store(self, options: WorkingOptions) -> LogStore:
         return self._lasting if options.persist else self._in_process

@@ -95,8 +95,10 @@ class Log:
         if messages:
             head = Head(uuid.uuid4().hex, len(messages), len(condensations), *times)
             self._store.replace(self._scope, self.id, head, messages, condensations)
-        elif self._store.erase(self._scope, self.id) and self._on_emptied:
-            self._on_emptied()
+        else:
+            self._store.erase(self._scope, self.id)
+            if self._on_emptied:
+                self._on_emptied()
 
     def _consistently(self, read: Callable[[Head], T]) -> T | None:
         """Appends leave what was read true. Only a log that was erased or replaced meanwhile is read again."""

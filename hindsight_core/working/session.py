@@ -66,7 +66,7 @@ class Session(Displayed, Handle):
         self._log.restore({"messages": messages})
 
     def clear(self) -> None:
-        """Erase the log. `Memory.forget_session` also erases the summary kept in long-term memory."""
+        """Erase the log and its traces. `Memory.forget_session` also erases the summary kept in long-term memory."""
         self.replace([])
 
     def messages(self) -> list[Message]:
@@ -159,6 +159,6 @@ class Session(Displayed, Handle):
         return Shown([]), None
 
 
-def show_session(session: Session, beside: Beside) -> Shown:
+def show_session(session: Session, beside: Beside, force: Force | None = None) -> Shown:
     """`Session.view`, for a turn."""
-    return session._fit(other_tokens(session._setup, *beside))[0]
+    return session._fit(other_tokens(session._setup, *beside), force)[0]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from hindsight_core.model.errors import InvalidInputError
@@ -13,6 +14,7 @@ from hindsight_core.model.messages import Message, check_message
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, estimate_tokens
+from hindsight_core.working.alternation import count_fillers
 from hindsight_core.working.condensation import Condensation, Reason
 from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCondenser
 from hindsight_core.working.condensers.sections import long_term_summary, tidy
@@ -23,11 +25,12 @@ from hindsight_core.working.groups import Group, group_messages
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.pipeline import Condenser, Summarizer
 from hindsight_core.working.shrink_to_budget import last_resort, make_room, unshorten, use_room
-from hindsight_core.working.view_size import Budget, Display, ViewSize, shrinking_budget, summary_share
+from hindsight_core.working.view_size import COMFORT_SHARE, Budget, Display, ViewSize, shrinking_budget, summary_share
 
 _log = logging.getLogger("hindsight")
 
-Force = Literal["request", "overflow"]
+Force = Literal["request", "overflow", "crowded"]
+"""The last condenses only a view that is close to its budget."""
 
 _SUMMARY = """\
 <conversation_summary>
@@ -48,6 +51,24 @@ class Shown(NamedTuple):
     """The one of them that stands for what was forgotten. It has the user's role, and is not the user's."""
     room: float = math.inf
     """How many more tokens would fit."""
+    seams: frozenset[int] = frozenset()
+    """The positions of the messages that did not follow the one before in the conversation itself."""
+    is_condensed: bool = False
+    """Whether it was condensed just now."""
+    given: list[Message] | None = None
+    """None stands for `messages`."""
+
+    @property
+    def originals(self) -> list[Message]:
+        """Each of the messages as the conversation has it, before any filter, mask or cut."""
+        return self.messages if self.given is None else self.given
+
+    def inserting(self, position: int, message: Message) -> "Shown":
+        return self._replace(
+            messages=[*self.messages[:position], message, *self.messages[position:]],
+            given=[*self.originals[:position], message, *self.originals[position:]],
+            seams=frozenset(seam + (seam >= position) for seam in self.seams),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +106,9 @@ class View:
         self._pipeline = options._pipeline
         self._limits = Budget(options.max_events or math.inf, options.max_tokens or math.inf)
         display = Display(options.keep_first, options.max_message_chars, options.vision, setup.count)
-        self._size = ViewSize(group_messages(setup.filtered(messages)), display, earlier)
+        self._given = dict(messages)
+        self._is_condensed = False
+        self._size = ViewSize(group_messages(setup.filtered(self._given.items())), display, earlier)
         self._size.budget, self._size.other_tokens = self._limits, other_tokens
         self._summary = earlier.summary if earlier else None
         self._summary_position = earlier.summary_position if earlier else 0
@@ -105,16 +128,19 @@ class View:
         return self.tokens <= self._limits.max_tokens
 
     def messages(self) -> list[Message]:
-        messages, summary = [], self._summary_message
-        for group in self._size.groups.values():
-            if summary and (group.id >= self._summary_position or group.is_running):
-                messages.append(summary)
-                summary = None
-            messages += [*(event.message for event in group.events), *group.stand_ins()]
-        return [*messages, summary] if summary else messages
+        return [message for _, message in self._entries()]
 
     def shown(self) -> Shown:
-        return Shown(self.messages(), self._summary_message, self._limits.max_tokens - self.tokens)
+        entries = list(self._entries())
+        ids = [id for id, _ in entries]
+        return Shown(
+            messages=[message for _, message in entries],
+            summary=self._summary_message,
+            room=self._limits.max_tokens - self.tokens,
+            seams=frozenset(at for at, (a, b) in enumerate(pairwise(ids), 1) if a is None or b != a + 1),
+            is_condensed=self._is_condensed,
+            given=[message if id is None else self._given[id] for id, message in entries],
+        )
 
     def shown_whole(self) -> set[int]:
         return {event.id for event in self._size.events() if event.message is event.original}
@@ -132,7 +158,7 @@ class View:
     def condense(self, through: int, force: Force | None = None) -> Condensation | None:
         """Condense if a trigger says so. None if none does, or if nothing can be done."""
         size, draft = self._size, Draft(self._size)
-        reason: Reason | None = force or self._passed_limit()
+        reason = self._passed_limit(COMFORT_SHARE) if force == "crowded" else force or self._passed_limit()
         condensers = self._pipeline.condensers if reason else self._due(draft)
         if not condensers:
             return None
@@ -141,6 +167,7 @@ class View:
         for condenser in condensers:
             condenser.condense(draft)
         make_room(size)
+        self._end_on_a_request()
         forgotten = sorted(size.forgotten, key=lambda group: group.id)
         if forgotten and self._pipeline.summarizer:
             self._write_summary(forgotten)
@@ -148,6 +175,7 @@ class View:
         self._finish()
         if self.messages() == before:
             return None
+        self._is_condensed = True
         events = size.events()
         blanks = [group.interrupted_by for group in size.groups.values() if group.interrupted_by]
         return Condensation(
@@ -166,12 +194,37 @@ class View:
             summary_limit=self._summary_limit,
         )
 
-    def _passed_limit(self) -> Reason | None:
+    def _entries(self) -> Iterator[tuple[int | None, Message]]:
+        """Each message of the view after its id, which the summary and a stand-in for a result do not have."""
+        summary = self._summary_message
+        for group in self._size.groups.values():
+            if summary and (group.id >= self._summary_position or group.is_running):
+                yield None, summary
+                summary = None
+            yield from ((event.id, event.message) for event in group.events)
+            yield from ((None, result) for result in group.stand_ins())
+        if summary:
+            yield None, summary
+
+    def _end_on_a_request(self) -> None:
+        """The summary has the user's role. A request right after it is summarised too, so that its answer follows."""
+        size = self._size
+        if size.forgotten and self._pipeline.summarizer:
+            last = max(group.id for group in size.forgotten)
+            after = next((group for group in size.groups.values() if group.id > last), None)
+            if after and after.role == "user" and after not in size.pinned | size.recent:
+                size.forget(after)
+
+    def _passed_limit(self, share: float = 1) -> Reason | None:
         if not self._setup.options.enable_condenser:
             return None
-        if not self.fits:
+        if self.tokens > share * self._limits.max_tokens:
             return "max_tokens"
-        return "max_events" if self._size.total_events > self._limits.max_events else None
+        events = self._size.total_events
+        if self._summary_message:  # A turn may put a message before it, so that roles alternate.
+            shown = self.shown()
+            events += count_fillers(shown.messages, shown.seams)
+        return "max_events" if events > self._limits.max_events else None
 
     def _due(self, draft: Draft) -> tuple[Condenser, ...]:
         condensers = self._pipeline.condensers if self._setup.options.enable_condenser else ()

@@ -17,7 +17,7 @@ from hindsight_core.working.groups import Event, Group
 
 # Shrinking to well under the limit makes cuts rare, which keeps providers' prompt caches warm.
 _TARGET_SHARE = 0.65
-_COMFORT_SHARE = 0.85
+COMFORT_SHARE = 0.85
 _SUMMARY_SHARE = 0.3
 
 READABLE_CHARS = 600
@@ -44,7 +44,7 @@ def shrinking_budget(limits: Budget, fixed_tokens: int) -> Budget:
         limits.max_tokens,
         target_events=limits.max_events / 2,
         target_tokens=fixed_tokens + _TARGET_SHARE * room,
-        comfort_tokens=fixed_tokens + _COMFORT_SHARE * room,
+        comfort_tokens=fixed_tokens + COMFORT_SHARE * room,
     )
 
 

@@ -70,8 +70,8 @@ def test_a_summary_is_written_seldom_and_never_streamed(run, agent):
 
 
 def test_a_summary_survives_resume_and_the_next_turn(run, agent):
-    writer, model = summariser("marmalade"), scripted(*rounds(6), calls("confirm", order=1), "Done.")
-    built = agent(model, saved=True, working=SMALL | {"llm": writer})
+    writer, model = summariser("marmalade"), scripted(*rounds(7), calls("confirm", order=1), "Done.")
+    built = agent(model, saved=True, working={"max_events": 14, "llm": writer})
     run.invoke(built, ask(GOAL), thread())
     run.invoke(built, Command(resume="yes"), thread())
     run.invoke(built, ask("Thanks"), thread())
@@ -119,11 +119,12 @@ def test_an_overflow_with_nothing_to_drop_is_not_retried(run, agent):
     assert len(model.prompts) == 1
 
 
-def test_the_look_up_tool_appears_once_there_is_something_to_look_up(run, agent, hindsight, tasks):
+def test_the_look_up_tool_is_offered_from_the_start(run, agent, hindsight, tasks):
     model = scripted(*rounds(8), calls("look_up_history", query="7002"), "Done.")
     built = agent(model, working=SMALL, source=hindsight, agent_id="support")
     run.invoke(built, ask(GOAL), context={"user_id": "alice"})
-    assert ["look_up_history" in model.offered[number] for number in (0, 8)] == [False, True]
+    assert "look_up_history" in model.offered[0]
+    assert all(offered == model.offered[0] for offered in model.offered)
     assert "Order 7002 is in Leeds" in model.prompts[-1][-1].text
     assert {step.name for step in tasks()[0].steps} == {"track"}
 
@@ -131,9 +132,11 @@ def test_the_look_up_tool_appears_once_there_is_something_to_look_up(run, agent,
 def test_a_shortened_message_keeps_its_other_fields(run, agent):
     thinking = {"type": "thinking", "thinking": "hmm", "signature": "abc"}
     long = AIMessage([thinking, {"type": "text", "text": "word " * 5000}], additional_kwargs={"odd": 1}, name="bot")
-    model = scripted("Fine.")
-    output = run.invoke(agent(model), {"messages": [HumanMessage("Talk"), long, HumanMessage("Again")]})
-    shown = model.prompts[0][1]
+    model = scripted(long, "Fine.")
+    built = agent(model, saved=True)
+    run.invoke(built, ask("Talk"), thread())
+    output = run.invoke(built, ask("Again"), thread())
+    shown = model.prompts[1][1]
     assert len(shown.text) <= 8000 < len(output["messages"][1].text)
     assert (shown.content[0], shown.additional_kwargs, shown.name) == (thinking, {"odd": 1}, "bot")
 

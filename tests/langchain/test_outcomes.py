@@ -93,7 +93,7 @@ def test_a_tool_raises_and_the_next_turn_is_valid(run, agent, tasks):
     run.invoke(built, ask("Never mind"), thread())
     [failed] = tasks()
     assert (failed.status, steps(failed)) == ("failure", [("crash", True), ("ConnectionError", True)])
-    assert [message.type for message in model.prompts[-1]] == ["human", "ai", "tool", "human"]
+    assert [message.type for message in model.prompts[-1]] == ["human", "ai", "tool", "ai", "human"]
 
 
 def test_the_model_raises(run, agent, tasks):

@@ -62,13 +62,14 @@ def test_recall_is_once_a_turn_and_again_after_an_error(run, agent, memory, quer
     assert ["wait a moment" in text_of(prompt) for prompt in model.prompts] == [False, False, True, True]
 
 
-def test_a_turn_does_not_inherit_the_last_ones_blocks(run, agent, memory):
+def test_the_last_turns_blocks_stay_where_they_were(run, agent, memory):
     memory.remember(NOTE)
     model = scripted("Fine.")
     built = agent(model, saved=True)
     run.invoke(built, ask(QUESTION), thread())
     run.invoke(built, ask("Two plus two?"), thread())
-    assert "recalled_" not in model.prompt()
+    assert [message.text for message in model.prompts[1]] == [model.prompt(0), "Fine.", "Two plus two?"]
+    assert NOTE in model.prompt(0)
 
 
 def test_what_the_model_can_still_read_is_not_recalled(run, agent):

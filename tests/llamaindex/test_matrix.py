@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from llama_index.core import SummaryIndex
 from llama_index.core.agent.workflow import AgentStream, AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.chat_engine import (
     CondensePlusContextChatEngine,
@@ -41,6 +42,10 @@ ENGINES = {
         index.as_query_engine(llm=llm, **beside(chat)), llm=llm, memory=chat
     ),
     **{f"index {mode}": by_index(mode) for mode in ("best", "context", "condense_question", "condense_plus_context")},
+    **{
+        f"index {mode} alone": lambda llm, chat, index, mode=mode: index.as_chat_engine(mode, llm=llm, memory=chat)
+        for mode in ("best", "context", "condense_question")
+    },
 }
 AGENTS = {
     "function": lambda **given: FunctionAgent(system_prompt=SYSTEM, **given),
@@ -124,10 +129,30 @@ def test_agent(name, streams, llm, chat, memory, caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("mode", ["best", "condense_question"])
-def test_an_engine_that_needs_the_postprocessor_says_so_once(mode, llm, chat, memory, index, caplog):
-    engine = index.as_chat_engine(mode, llm=llm, memory=chat)
+@pytest.mark.parametrize("call", ["sync", "async"])
+def test_memory_is_no_source_of_an_engine_without_the_postprocessor(call, llm, chat, memory, index):
+    memory.remember("My parcel is blue")
+    engine = index.as_chat_engine(llm=llm, memory=chat)
+    response = engine.chat("Is my parcel blue?") if call == "sync" else asyncio.run(engine.achat("Is my parcel blue?"))
+    assert "My parcel is blue" in llm.last_prompt
+    assert [node.get_content() for node in response.source_nodes] == [
+        node.get_content() for node in index.as_retriever().retrieve("Is my parcel blue?")
+    ]
+    assert "recalled_" not in str(response.sources)
+
+
+def test_an_engine_that_finds_no_document_still_answers_from_memory(llm, chat, memory):
+    memory.remember("My parcel is blue")
+    engine = SummaryIndex([]).as_chat_engine(llm=llm, memory=chat)
+    assert engine.chat("Is my parcel blue?").response == "Noted."
+    assert [message.role for message in llm.prompts[-1]] == ["system", "user"]
+    assert "My parcel is blue" in llm.last_prompt
+
+
+def test_an_engine_that_recall_cannot_reach_says_so_once(llm, chat, memory, index, caplog):
+    memory.remember("My parcel is blue")
+    engine = index.as_chat_engine("condense_question", llm=llm, memory=chat, response_mode="accumulate")
     engine.chat("Where is my parcel?")
-    engine.chat("And my refund?")
+    engine.chat("Is my parcel blue?")
     assert caplog.text.count("HindsightPostprocessor") == 1
-    assert len(memory.episodes()) == 4
+    assert len(memory.episodes(kind="turn")) == 4

@@ -1,9 +1,12 @@
 """HindsightMemory's history, limits, outages and arguments. The model is scripted."""
 
+import asyncio
+
 import pytest
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.base.llms.types import ChatMessage, ImageBlock, TextBlock, ThinkingBlock, ToolCallBlock
 from llama_index.core.chat_engine import SimpleChatEngine
+from llama_index.core.memory import BaseMemoryBlock, Memory, StaticMemoryBlock
 from openai.types.chat import ChatCompletionMessageToolCall
 
 from hindsight_core import AsyncMemory, Hindsight, InvalidInputError, StoreError
@@ -208,3 +211,64 @@ def test_other_mistakes(hindsight, memory, chat):
         HindsightMemory(memory=memory)
     with pytest.raises(InvalidInputError, match="ChatMessage"):
         chat.put("Hello")
+
+
+def test_the_question_may_be_a_message(chat, memory):
+    memory.remember("My parcel is blue")
+    as_text = chat.get(input="Is my parcel blue?")
+    assert "My parcel is blue" in as_text[-1].content
+    assert chat.get(input=ChatMessage("Is my parcel blue?")) == as_text
+    assert asyncio.run(chat.aget(input=ChatMessage("Is my parcel blue?"))) == as_text
+
+
+def test_a_static_block_reads_as_in_the_stock_memory(memory):
+    blocks = [StaticMemoryBlock(name="rules", static_content="Always sign off as Sam")]
+    stock, ours = (
+        Memory.from_defaults(memory_blocks=blocks),
+        HindsightMemory.from_defaults(memory, memory_blocks=blocks),
+    )
+    for each in stock, ours:
+        each.put(ChatMessage("Hello"))
+    assert ours.get() == asyncio.run(ours.aget()) == stock.get()
+    assert ours.get_all() == [ChatMessage("Hello")]
+    with pytest.raises(InvalidInputError, match=r"memory_blocks\[0\]"):
+        HindsightMemory.from_defaults(memory, memory_blocks=["Always sign off as Sam"])
+
+
+@pytest.mark.parametrize("consumer", ["simple", "context", "agent"])
+def test_a_static_block_reaches_the_model_once(memory, llm, index, consumer):
+    chat = HindsightMemory.from_defaults(memory, memory_blocks=[StaticMemoryBlock(static_content="Sign as {Sam}")])
+    given = {"llm": llm, "system_prompt": "Be brief."}
+
+    async def run(text):
+        await FunctionAgent(**given).run(text, memory=chat)
+
+    for text in "Hello", "Goodbye":
+        if consumer == "agent":
+            asyncio.run(run(text))
+        elif consumer == "simple":
+            SimpleChatEngine.from_defaults(memory=chat, **given).chat(text)
+        else:
+            index.as_chat_engine("context", memory=chat, **given).chat(text)
+        assert llm.last_prompt.count("Sign as {Sam}") == 1
+    assert [message.role for message in llm.prompts[-1]] == ["system", "user", "assistant", "user"]
+
+
+def test_a_block_is_given_what_leaves_the_view(memory, llm):
+    class Collector(BaseMemoryBlock[str]):
+        given: list = []  # noqa: RUF012 (pydantic copies it)
+
+        async def _aget(self, messages=None, **_):
+            return ""
+
+        async def _aput(self, messages):
+            self.given += [message.content for message in messages]
+
+    block = Collector(name="collector")
+    chat = HindsightMemory.from_defaults(memory, token_limit=600, memory_blocks=[block])
+    said = [f"Point {number}: " + "the van was late " * 20 for number in range(12)]
+    for text in said:
+        SimpleChatEngine.from_defaults(llm=llm, memory=chat).chat(text)
+    shown = [message.content for message in llm.prompts[-1]]
+    assert said[1] in block.given
+    assert [text for text in block.given if text in said] == [t for t in said if not any(s.endswith(t) for s in shown)]

@@ -24,7 +24,7 @@ def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset()) -> Block:
         f"- {' → '.join(map(_sentence, chain))} (confidence {math.prod(fact.confidence for fact in chain):.2f})"
         for chain in chains
     ]
-    return Block("facts", "Facts", lines)
+    return Block("facts", "Facts", lines, ids=[[fact.id for fact in chain] for chain in chains])
 
 
 def _sentence(fact: Fact) -> str:

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
 
 from hindsight_core.episodic.journal import DerivedKind, Journal
 from hindsight_core.episodic.records import Episode
-from hindsight_core.kind import Found, MemoryFilter, Search
+from hindsight_core.kind import Found, MemoryFilter, Replacement, Search
 from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.chat import ChatModel
+from hindsight_core.semantic.facts.block import fact_block
+from hindsight_core.semantic.facts.edges import micros
 from hindsight_core.semantic.facts.export import ExtractionSection, GraphSection
 from hindsight_core.semantic.facts.extraction import Extraction, ExtractionQueue
 from hindsight_core.semantic.facts.extractors import llm_extractor
@@ -20,6 +23,7 @@ from hindsight_core.semantic.facts.search import FactSearch
 from hindsight_core.semantic.facts.validation import Claim
 from hindsight_core.stores.database import Database
 from hindsight_core.threads import Background
+from hindsight_core.traces.records import short_hash
 
 _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30
@@ -85,6 +89,21 @@ class Facts(DerivedKind):
             for alias in self.graph.aliases(scope):
                 self.graph.remove_alias(scope, alias)
         return erased > 0
+
+    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+        now, table = datetime.now(UTC), self.graph.table
+        stored = [item for layer in scope.layers() for item in table.get(layer, list(shown))]
+        revised: dict[str, list[Replacement]] = {id: [] for id in shown}
+        for item in stored:
+            edge = item.edge
+            if edge.period_at(micros(now)) and short_hash(fact_near(item, now).text) == shown[edge.id]:
+                revised.pop(edge.id, None)
+            elif edge.id in revised:
+                has_rivals = edge.relation_key in self.graph.single_valued
+                rivals = table.rivals(edge.scope, edge.subject_key, edge.relation_key) if has_rivals else [item]
+                facts = [fact_near(rival, now) for rival in rivals if rival.edge.period_at(micros(now))]
+                revised[edge.id] += [Replacement(f.id, f.text, fact_block([f]).lines[0], f.sources) for f in facts]
+        return revised
 
     def erase_user(self, user_id: str) -> None:
         self.graph.table.delete_user(user_id)

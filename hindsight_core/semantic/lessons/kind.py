@@ -8,6 +8,7 @@ from hindsight_core.kind import Found, MemoryFilter, Search
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.graph import FactGraph
+from hindsight_core.semantic.lessons.evidence import ERROR, FIX, QUOTED, topic
 from hindsight_core.semantic.lessons.export import ExperienceSection
 from hindsight_core.semantic.lessons.feedback import Feedback, Showing
 from hindsight_core.semantic.lessons.finder import LessonFinder
@@ -64,6 +65,15 @@ class Lessons(DerivedKind):
             self.learning.feedback.delete_scope(scope)
         erased = [self.learning.forget_lesson(scope, id) for id in ids]
         return any(erased)
+
+    def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        """The lessons that the episodes taught, and the best practices that quote them."""
+        evidence = self.learning.evidence
+        rows = evidence.of_episodes(scope, ids)
+        if matching and matching.is_by_time_alone:
+            rows += evidence.inherited(scope)
+        practices = evidence.of_topics(scope, [topic(QUOTED, id) for id in ids])
+        return [*(row.detail["lesson"] for row in rows if row.kind in (ERROR, FIX)), *(p.episode_id for p in practices)]
 
     def erase_user(self, user_id: str) -> None:
         for table in self.learning.evidence, self.learning.lessons, self.learning.feedback:

@@ -1,0 +1,141 @@
+"""The tables of traces, and erasure from them."""
+
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.stores.database import IN_SCOPE, Database, Json, Row, read_json, read_time
+from hindsight_core.stores.properties import PropertyTable
+from hindsight_core.stores.table import Table, count_by_scope, pages
+from hindsight_core.traces.records import Addition, Line, Sent, StoredTrace
+
+_TRACE = "id, session_id, at, query, additions"
+_LAST_ERASURE = "last erasure"
+# A turn that is run again from a checkpoint records its task under "id~2".
+_ATTEMPT = re.compile(r"~\d+(?=(?:\+\d+)?$)")
+
+
+class TraceTable(Table):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self.transaction = database.transaction
+        self._properties = PropertyTable(database)
+
+    def add(self, scope: Scope, trace: StoredTrace) -> None:
+        """A trace that is there already, as that of a resumed turn is, gains the additions that it lacks."""
+        with self.transaction(scope):
+            for stored in self.get(scope, [trace.id]):
+                new = [addition for addition in trace.additions if addition not in stored.additions]
+                trace = replace(stored, additions=stored.additions + new)
+            self._database.execute(
+                f"INSERT INTO traces (user_id, agent_id, {_TRACE}) VALUES (?, ?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (user_id, agent_id, id) DO UPDATE SET additions = excluded.additions",
+                [*scope, trace.id, trace.session_id, trace.at, trace.query, Json(list(map(asdict, trace.additions)))],
+            )
+            lines = [line for addition in trace.additions for line in addition.lines]
+            # The query is the turn's own words, which are kept as its task, or as two chat turns.
+            quoted = {trace.id, f"{trace.id}+1", *(id for line in lines for id in (*line.versions, *line.sources))}
+            self._database.execute_many(
+                "INSERT INTO trace_quotes (user_id, agent_id, trace_id, memory_id) VALUES (?, ?, ?, ?) "
+                "ON CONFLICT DO NOTHING",
+                [(*scope, trace.id, id) for id in sorted(quoted)],
+            )
+
+    def add_requests(self, scope: Scope, trace_id: str, requests: Mapping[str, Sent]) -> None:
+        """By their answers. Nothing is added to a trace that has been erased."""
+        with self.transaction(scope):
+            if self._database.query(f"SELECT 1 FROM traces WHERE {IN_SCOPE} AND id = ?", [*scope, trace_id]):
+                self._database.execute_many(
+                    "INSERT INTO trace_requests (user_id, agent_id, answer, trace_id, detail) VALUES (?, ?, ?, ?, ?) "
+                    "ON CONFLICT (user_id, agent_id, answer) "
+                    "DO UPDATE SET trace_id = excluded.trace_id, detail = excluded.detail",
+                    [(*scope, key, trace_id, Json([s.places, s.since, s.seal])) for key, s in requests.items()],
+                )
+
+    def get(self, scope: Scope, ids: Sequence[str]) -> list[StoredTrace]:
+        return list(
+            map(_trace, self._among(f"SELECT {_TRACE} FROM traces WHERE {IN_SCOPE} AND id IN (...)", scope, ids))
+        )
+
+    def latest(self, scope: Scope, session_id: str | None, limit: int) -> list[StoredTrace]:
+        where, values = _where(scope, session_id, None, None)
+        sql = f"SELECT {_TRACE} FROM traces WHERE {where} ORDER BY at DESC, id DESC LIMIT ?"
+        return list(map(_trace, self._database.query(sql, [*values, limit])))
+
+    def scan(self, scope: Scope) -> Iterator[list[StoredTrace]]:
+        for rows in pages(self._database, scope, "traces", "id", _TRACE):
+            yield [_trace(row[1:]) for row in rows]
+
+    def scopes(self) -> list[Scope]:
+        return list(count_by_scope(self._database, "traces"))
+
+    def requests(self, scope: Scope, answers: Sequence[str]) -> dict[str, Sent]:
+        return self._requests(scope, "answer", answers)
+
+    def requests_of(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Sent]:
+        return self._requests(scope, "trace_id", trace_ids)
+
+    # Erasure. Each runs within the transaction that erases the memories.
+
+    def last_erasure(self) -> object:
+        """Differs after any erasure in the store. It tells a turn under way to look again at what it holds."""
+        return self._properties.get(_LAST_ERASURE)
+
+    def note_erasure(self) -> None:
+        self._properties.set(_LAST_ERASURE, uuid.uuid4().hex)
+
+    def erase_quoting(self, scope: Scope, memory_ids: Sequence[str]) -> bool:
+        """Of every scope that reads this one. False if there was none."""
+        readers = {column: id for column, id in scope._asdict().items() if id != EVERY}
+        where = " AND ".join([*(f"{column} = ?" for column in readers), "memory_id IN (...)"])
+        ids = sorted({*memory_ids, *(_ATTEMPT.sub("", id) for id in memory_ids)})
+        sql = f"SELECT user_id, agent_id, trace_id FROM trace_quotes WHERE {where}"
+        return self._erase(self._among(sql, list(readers.values()), ids))
+
+    def erase_where(
+        self, scope: Scope, session_id: str | None, since: datetime | None = None, before: datetime | None = None
+    ) -> bool:
+        """None matches anything."""
+        where, values = _where(scope, session_id, since, before)
+        return self._erase(self._database.query(f"SELECT user_id, agent_id, id FROM traces WHERE {where}", values))
+
+    def erase_user(self, user_id: str) -> None:
+        if self._database.query("SELECT 1 FROM traces WHERE user_id = ? LIMIT 1", [user_id]):
+            self._delete_user(user_id, "traces", "trace_requests", "trace_quotes")
+            self.note_erasure()
+
+    def _erase(self, rows: Sequence[Row]) -> bool:
+        by_scope: dict[Scope, list[str]] = {}
+        for user_id, agent_id, id in set(rows):
+            by_scope.setdefault(Scope(user_id, agent_id), []).append(id)
+        for scope, ids in by_scope.items():
+            for table, column in ("traces", "id"), ("trace_requests", "trace_id"), ("trace_quotes", "trace_id"):
+                self._delete_among(table, column, scope, ids)
+        if rows:
+            self.note_erasure()
+        return bool(rows)
+
+    def _requests(self, scope: Scope, column: str, values: Sequence[str]) -> dict[str, Sent]:
+        sql = f"SELECT answer, trace_id, detail FROM trace_requests WHERE {IN_SCOPE} AND {column} IN (...)"
+        found = {}
+        for answer, trace_id, detail in self._among(sql, scope, values):
+            places, since, seal = read_json(detail)
+            found[answer] = Sent(trace_id, [(position, id) for position, id in places], since, seal)
+        return found
+
+
+def _where(
+    scope: Scope, session_id: str | None, since: datetime | None, before: datetime | None
+) -> tuple[str, list[object]]:
+    tests = {"session_id = ?": session_id, "at >= ?": since, "at < ?": before}
+    given = {test: value for test, value in tests.items() if value is not None}
+    return " AND ".join([IN_SCOPE, *given]), [*scope, *given.values()]
+
+
+def _trace(row: Row) -> StoredTrace:
+    id, session_id, at, query, additions = row
+    added = [Addition(each["text"], [Line(**line) for line in each["lines"]]) for each in read_json(additions)]
+    return StoredTrace(id, session_id, read_time(at), query, added)

@@ -1,0 +1,208 @@
+"""Makes each request of a turn: the view, what earlier requests added to it, and what is recalled now."""
+
+from collections.abc import Callable, Iterable, Sequence, Set
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from hindsight_core.memory import Memory, revisions_of
+from hindsight_core.model.messages import Message
+from hindsight_core.result import Recall, records_of, with_records
+from hindsight_core.semantic.lessons.records import Lesson
+from hindsight_core.text.sizes import estimate_tokens
+from hindsight_core.traces.records import Addition
+from hindsight_core.turns.documents import Grounding, Passage
+from hindsight_core.turns.history import History
+from hindsight_core.turns.in_view import InView
+from hindsight_core.turns.policy import Policy
+from hindsight_core.turns.replay import Place, with_additions, with_valid_thinking
+from hindsight_core.turns.tracing import Replay, Tracing
+from hindsight_core.working.alternation import FILLER_TOKENS, alternating, count_fillers
+from hindsight_core.working.condensing import Beside
+from hindsight_core.working.view import Shown
+
+WORDLESS_REQUEST = "(a request without text)"
+
+_ERRORS_IN_QUERY = 3
+# With no token budget, nothing else would bound the blocks of a long thread.
+_MOST_KEPT_TOKENS = 32_000
+_CHANGES_SHARE = 1 / 3
+_ATTEMPTS = 3
+_PLACEHOLDER: Message = {"role": "user", "content": ""}
+
+
+@dataclass(slots=True)
+class ModelCall:
+    """What an adapter knows of the call that is about to be made."""
+
+    history: History
+    beside: Beside
+    tools: Sequence[str] | None = None
+    """The names of those that the model is offered, if that is known."""
+    passages: Sequence[Passage] = ()
+    as_parts: bool = False
+    """Whether to keep the blocks apart from the user's words, in a content part of their own."""
+    trusted: Set[str] = frozenset()
+    """The signatures of thinking that is known to have had no blocks before it."""
+    found: dict[str, Recall | None] = field(default_factory=dict)
+    """By query, so that a call recalls once however often it is laid out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    """What the turn lends. All are asked late, since they may change while it runs."""
+
+    request: Callable[[], str]
+    task_type: Callable[[], str | None]
+    policy: Callable[[], Policy]
+    is_erased: Callable[[], bool]
+
+
+class Prompts:
+    def __init__(
+        self, memory: Memory, session_id: str | None, tracing: Tracing, asker: Asker, lock: AbstractContextManager[bool]
+    ) -> None:
+        self.grounding: Grounding | None = None
+        """That of the request, with the documents."""
+        self.lessons: list[Lesson] = []
+        """Those that the model can read, and that bear on this turn."""
+        self.has_dropped_blocks = False
+        """Whether the latest request left out blocks that had been sent."""
+        self._memory = memory
+        self._session_id = session_id
+        self._tracing = tracing
+        self._asker = asker
+        self._lock = lock
+        self._errors: list[str] = []
+        self._has_new_errors = False
+        self._reserved = 0
+
+    def note_error(self, line: str) -> None:
+        self._errors, self._has_new_errors = [*self._errors, line][-_ERRORS_IN_QUERY:], True
+
+    def prepare(self, call: ModelCall) -> list[Message]:
+        # Condensing comes first, since recall leaves out only what the model can still read. It may call a model, so
+        # it holds no lock that a cancelled run would wait for.
+        shown = _with_a_user(call.history.fit(call.beside.reserving(self._reserved)))
+        room = self._reserved + max(shown.room, 0) - _filler_tokens(shown)
+        with self._lock:
+            replay = self._draft(call, shown, room)
+        needed = _tokens(replay.places) + _filler_tokens(shown)
+        if _tokens(replay.places) > room or (self.has_dropped_blocks and not shown.is_condensed):
+            # History has changed in any case, so a crowded view is condensed now rather than a turn or two later.
+            again = call.history.fit(call.beside.reserving(needed), is_crowded=self.has_dropped_blocks)
+            if again.is_condensed:
+                shown, additions = _with_a_user(again), [addition for _, addition in replay.places]
+                with self._lock:
+                    replay = self._tracing.replay(shown.originals).afresh()
+                    replay.new = [Place(_latest_request(shown), addition) for addition in additions]
+        with self._lock:
+            added = with_additions(shown.messages, replay.places, call.as_parts)
+            messages = with_valid_thinking(added, replay.requests, frozenset() if shown.seams else call.trusted)
+            self._tracing.sending(replay, messages)
+            self._reserved = _tokens(place for place in replay.places if place.position >= _latest_request(shown))
+            self._reserved += _filler_tokens(shown)
+        mended = alternating(messages, shown.seams | replay.unanswered(messages), as_parts=call.as_parts)
+        return [message for message in mended if message is not _PLACEHOLDER]
+
+    def ground(self, lay_out: Callable[[], Grounding]) -> Grounding:
+        """For an engine that writes its prompt anew for each question. It is traced, and never sent again."""
+        with self._lock:
+            for _ in range(_ATTEMPTS):
+                self._tracing.notice_erasure()
+                self.grounding = grounding = lay_out()
+                if self._keep(grounding.addition):
+                    break
+            return grounding
+
+    def _draft(self, call: ModelCall, shown: Shown, room: float) -> Replay:
+        must_drop = shown.is_condensed
+        for _ in range(_ATTEMPTS):
+            must_drop |= self._tracing.notice_erasure()
+            replay = self._tracing.replay(shown.originals)
+            had_blocks = bool(replay.places)
+            addition = None if must_drop else self._add_to(replay, call, shown)
+            kept = _tokens(replay.earlier)
+            is_too_large = had_blocks and (_tokens(replay.places) > room or kept > _MOST_KEPT_TOKENS)
+            if must_drop or is_too_large:
+                replay, self.lessons = replay.afresh(), []
+                addition = self._add_to(replay, call, shown)
+            self.has_dropped_blocks = had_blocks and (must_drop or is_too_large)
+            if self._keep(addition):
+                break
+            call.found.clear()
+        self._has_new_errors = False
+        return replay
+
+    def _add_to(self, replay: Replay, call: ModelCall, shown: Shown) -> Addition | None:
+        """Recall runs before the first call, after a tool error, and when the turn's blocks are gone from the view."""
+        asked_at, request = _latest_request(shown), self._asker.request()
+        is_under_way = bool(replay.new) or any(at > asked_at and at >= replay.since for at in replay.requests)
+        is_whole = not is_under_way or self.grounding is None
+        if not (is_whole or self._has_new_errors):
+            return None
+        # The latest errors lead, since an embedder reads only the start of a long request.
+        found = self._recall(call, shown, "\n".join([*self._errors, request]))
+        if is_whole and self._errors:
+            found = _joined(found, self._recall(call, shown, request))
+        in_view = InView(addition for _, addition in replay.places)
+        grounding = self._lay_out(found, call.passages if is_whole else (), in_view)
+        self.lessons = list({lesson.id: lesson for lesson in (*self.lessons, *grounding.lessons)}.values())
+        if is_whole:
+            self.grounding = grounding
+        if addition := grounding.addition:
+            spoken_to = (at for at, message in enumerate(shown.messages) if message["role"] in ("user", "tool"))
+            replay.new.append(Place(max(spoken_to) if is_under_way else asked_at, addition))
+        return addition
+
+    def _lay_out(self, found: Recall | None, passages: Sequence[Passage], in_view: InView) -> Grounding:
+        policy, versions = self._asker.policy(), in_view.versions()
+        grounding = policy.lay_out(found, passages, in_view)
+        if found is None or not versions:
+            return grounding
+        revisions = policy.guard.attempt("recall", revisions_of, self._memory, versions) or {}
+        changes = in_view.changes(revisions, grounding.lines, int(found.max_tokens * _CHANGES_SHARE))
+        return grounding.after(changes)
+
+    def _recall(self, call: ModelCall, shown: Shown, query: str) -> Recall | None:
+        if (query := query.strip() or WORDLESS_REQUEST) not in call.found:
+            earlier = [message for message in shown.messages[: _latest_request(shown)] if message is not shown.summary]
+            task_type, policy = self._asker.task_type(), self._asker.policy()
+            call.found[query] = policy.recall(self._memory, query, task_type, call.tools, self._session_id, earlier)
+        return call.found[query]
+
+    def _keep(self, addition: Addition | None) -> bool:
+        return self._tracing.keep(self._asker.request() or WORDLESS_REQUEST, addition, self._asker.is_erased)
+
+
+def _tokens(places: Iterable[Place]) -> int:
+    return sum(estimate_tokens(f"{addition.text}\n\n") for _, addition in places)
+
+
+def _filler_tokens(shown: Shown) -> int:
+    return FILLER_TOKENS * count_fillers(shown.messages, shown.seams)
+
+
+def _joined(found: Recall | None, others: Recall | None) -> Recall | None:
+    """What the errors brought up, and then what the request alone did."""
+    if found is None or others is None:
+        return others if found is None else found
+    lists, before = records_of(found), records_of(others)
+    for name, records in lists.items():
+        ids = {record.id for record in records}
+        lists[name] = records + [record for record in before[name] if record.id not in ids]
+    return with_records(found, lists)
+
+
+def _latest_request(shown: Shown) -> int:
+    """Where the user last spoke. In a view without the user's own words, the summary has to do."""
+    spoken = (at for at, message in enumerate(shown.messages) if message["role"] == "user")
+    return max(spoken, key=lambda at: (shown.messages[at] is not shown.summary, at))
+
+
+def _with_a_user(shown: Shown) -> Shown:
+    """The blocks need a user's message to stand in. One that is added for them is taken out again if it gets none."""
+    if any(message["role"] == "user" for message in shown.messages):
+        return shown
+    prompts = takewhile(lambda message: message["role"] in ("system", "developer"), shown.messages)
+    return shown.inserting(len(list(prompts)), _PLACEHOLDER)
