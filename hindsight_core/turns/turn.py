@@ -173,12 +173,12 @@ class Turn:
             self._recording.must_resume = not rounds
             steps = self._policy.guard.attempt("resume the task", self._recording.resume)
             self.is_task |= bool(steps) or self._recording.must_resume
-            self.note_secrets([self._request(), *(call.arguments for calls in rounds for call in calls)])
+            self.note_secrets([self.request(), *(call.arguments for calls in rounds for call in calls)])
             if steps is None:
                 return
             # The last round may have run in part, and had other calls refused. All earlier ones are stored.
             redactor = Redactor()
-            redactor.redact(self._request())
+            redactor.redact(self.request())
             unmatched = Counter((step.name, as_text(step.arguments)) for step in steps)
             for number, calls in enumerate(rounds, 1):
                 for call in calls:

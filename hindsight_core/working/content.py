@@ -23,6 +23,9 @@ _IMAGES = ("image_url", "image", "input_image")
 _MEDIA = (*_IMAGES, "file", "input_file", "document", "audio", "input_audio", "video")
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking_blocks")
 _OPAQUE = ("type", "signature", "thought_signature", "encrypted_content", "extras")
+_KEPT_NOTES = 4_096
+
+_notes: dict[tuple[int, int, int], str] = {}
 
 
 def message_tokens(message: Message, count: TokenCounter) -> int:
@@ -51,11 +54,11 @@ def shorten_with_names(text: str, max_chars: int) -> str:
     """Keeps both ends, and names what the middle held, so that the agent knows what there is to look up."""
     if len(text) <= max_chars or max_chars < _LEAST_FOR_NAMES:
         return shorten_middle(text, max_chars)
-    edge = max_chars // 3
-    shown = set(names_in(f"{text[:edge]} {text[-edge:]}"))
-    hidden = names_in(text[edge:-edge][:_SCANNED_CHARS])
-    names = [name for name in hidden if name not in shown and not is_guessable(name)]
-    note = f"[Names in that part: {clip(', '.join(names), max_chars // 4)}]\n" if names else ""
+    # Each step shortens every long message in view again. The key is a hash, so that no such text is kept alive.
+    if (note := _notes.get(key := (hash(text), len(text), max_chars))) is None:
+        if len(_notes) >= _KEPT_NOTES:
+            _notes.clear()
+        note = _notes[key] = _names_note(text, max_chars)
     short = shorten_middle(text, max_chars - len(note))
     middle = short.index(" …]\n", len(short) // 2 - 30) + 4
     return short[:middle] + note + short[middle:]
@@ -74,6 +77,14 @@ def without_images(message: Message) -> Message:
     if not (isinstance(content, list) and any(map(_is_image, content))):
         return message
     return message | {"content": [{"type": "text", "text": _IMAGE_NOTE} if _is_image(p) else p for p in content]}
+
+
+def _names_note(text: str, max_chars: int) -> str:
+    edge = max_chars // 3
+    shown = set(names_in(f"{text[:edge]} {text[-edge:]}"))
+    hidden = names_in(text[edge : min(len(text) - edge, edge + _SCANNED_CHARS)])
+    names = [name for name in hidden if name not in shown and not is_guessable(name)]
+    return f"[Names in that part: {clip(', '.join(names), max_chars // 4)}]\n" if names else ""
 
 
 def _content_tokens(content: Any, count: TokenCounter) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import uuid
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import pairwise
@@ -270,3 +271,16 @@ def test_a_thread_goes_on_from_an_export(agent, memory, prompts, location, new_l
 def test_bad_arguments(memory, arguments):
     with pytest.raises(InvalidInputError):
         memory.traces(**arguments)
+
+
+def test_a_long_result_is_scanned_once_however_many_steps_follow(new_agent, monkeypatch):
+    def read(page: int) -> str:
+        """Read a page."""
+        return f"{mark} page_{page}_begins " * 2_000
+
+    scanned, mark = [], uuid.uuid4().hex
+    monkeypatch.setattr("hindsight_core.working.content.names_in", lambda text: scanned.append(text) or [])
+    agent = new_agent()
+    agent.tools = [read]
+    agent.say("Read it all", *(Use("read", {"page": page}) for page in range(8)), "Done.")
+    assert len(scanned) == 2 * 8  # Its ends, and its middle.
