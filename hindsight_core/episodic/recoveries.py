@@ -10,7 +10,7 @@ from hindsight_core.model.plain import as_text
 from hindsight_core.text.sizes import clip, one_line
 
 _ERROR_LABEL = re.compile(r"\A(?:error|错误)\s*[:：]\s*", re.IGNORECASE)
-_RETRY_ADVICE = re.compile(r"\s*Please fix (?:your mistakes|the error and try again)\.?\s*\Z")
+_RETRY_ADVICE = re.compile(r"Please fix (?:your mistakes|the error and try again)\.?\s*\Z")
 _SHORTEST_WAIT_SECONDS = 1
 _VALUE_CHARS = 24
 _MOST_NAMED = 3

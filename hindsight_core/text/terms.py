@@ -4,7 +4,6 @@ Stored entries hold these terms' hashes, so a change here needs a migration that
 """
 
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
@@ -16,6 +15,7 @@ import Stemmer
 from hindsight_core import forks
 from hindsight_core.model.search import Terms
 from hindsight_core.text.scripts import UNSPACED
+from hindsight_core.text.unicode import normalized
 
 # Vowel signs of Indic scripts are marks, which \w leaves out.
 _LETTER = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0dff])"
@@ -67,7 +67,7 @@ def terms_of(text: str, *, or_any: bool = True) -> list[str]:
     if text.isascii():
         pieces = _ASCII_PIECE.findall(text)
     else:
-        text = unicodedata.normalize("NFKC", text)
+        text = normalized("NFKC", text)
         pieces = _PIECE.findall(_CHINESE_STOP_WORDS.sub(" ", text))
     terms: list[str] = []
     for piece in pieces:
@@ -113,7 +113,7 @@ _cached_terms = lru_cache(maxsize=50_000)(_piece_terms)
 
 
 def _fold(word: str) -> str:
-    return word.lower() if word.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return word.lower() if word.isascii() else _ACCENTS.sub("", normalized("NFD", word.casefold()))
 
 
 def _stem(word: str) -> str:

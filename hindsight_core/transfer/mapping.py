@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +14,7 @@ from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import plain
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.text.sizes import clip
+from hindsight_core.text.unicode import normalized
 from hindsight_core.transfer.dates import Dates
 from hindsight_core.transfer.records import EXPECTED, REQUIRED, TIME_FIELDS, split
 
@@ -102,7 +102,7 @@ def _is_missing(name: str, value: object) -> bool:
 
 
 def _fraction(text: str) -> float:
-    number = unicodedata.normalize("NFKC", text).strip().replace(",", ".")
+    number = normalized("NFKC", text).strip().replace(",", ".")
     try:
         return float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
     except ValueError:

@@ -1,7 +1,6 @@
 """When two names are one entity: by their spelling, or through an alias."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from itertools import compress
@@ -11,6 +10,7 @@ from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import IN_SCOPE
 from hindsight_core.stores.table import Table
 from hindsight_core.text.scripts import UNSPACED, count_unspaced
+from hindsight_core.text.unicode import normalized
 
 # A word keeps the signs that tell C from C++ and C#. Unspaced characters and symbols each stand alone.
 _WORD = re.compile(
@@ -29,7 +29,7 @@ THE_USER = FIRST_PERSON - {"mine"} | {"user", "the user", "用 户"}
 def fold(text: str) -> str:
     """Without differences of case, width, accent or spacing."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+        text = normalized("NFC", _ACCENTS.sub("", normalized("NFKD", text)))
     return " ".join(text.casefold().split())
 
 

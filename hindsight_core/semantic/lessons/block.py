@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from hindsight_core.episodic.occasions import BURST, is_burst, outlook_words, seen_words
 from hindsight_core.recall.blocks import Block
-from hindsight_core.semantic.lessons.digest import is_shared
 from hindsight_core.semantic.lessons.feedback import Feedback, confidence
 from hindsight_core.semantic.lessons.records import Lesson
+from hindsight_core.semantic.lessons.sharing import is_shared
 from hindsight_core.semantic.lessons.table import LessonRow
 from hindsight_core.text.sizes import estimate_tokens
 

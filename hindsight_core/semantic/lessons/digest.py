@@ -1,4 +1,4 @@
-"""Boils a lesson's latest evidence down to the one row that recall reads, and several users' rows down to one."""
+"""Boils a lesson's latest evidence down to the one row that recall reads."""
 
 import math
 import re
@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from hindsight_core.episodic.error_signature import BLANK, wording_of
-from hindsight_core.episodic.occasions import MOST_OCCASIONS, occasions_among
 from hindsight_core.episodic.records import Step
 from hindsight_core.episodic.recoveries import Change, Recovery, describe_fix
-from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.table import Evidence, LessonRow
 from hindsight_core.text.terms import hash_term, terms_of
 
@@ -115,45 +114,3 @@ def _general(change: list[Any], fixes: Sequence[Fix]) -> list[Any]:
     values = [{new for its, _, new in fix["changes"] if plain_path(its) == path} for fix in fixes]
     is_particular = sum(map(bool, values)) > 1 and sum(after in its for its in values) == 1
     return [path, None, BLANK] if is_particular and after and not _SETTING.fullmatch(after) else change
-
-
-def shared_lessons(rows: Sequence[LessonRow], min_users: int) -> list[LessonRow]:
-    """Each row is one user's. Rows with the same id have the same tool and wording."""
-    groups: dict[str, list[LessonRow]] = {}
-    for row in sorted(rows, key=lambda row: (-row.standing, row.scope)):
-        groups.setdefault(row.id, []).append(row)
-    return [_shared(group, min_users) for group in groups.values() if len(group) >= min_users]
-
-
-def is_shared(row: LessonRow) -> bool:
-    return row.scope.user_id == EVERY != row.scope.agent_id
-
-
-def _shared(rows: Sequence[LessonRow], min_users: int) -> LessonRow:
-    best = rows[0]
-    wording = best.digest["wording"]
-    return best._replace(
-        scope=Scope(EVERY, best.scope.agent_id),
-        failures=sum(row.failures for row in rows),
-        terms=pack_terms(best.tool, wording),
-        digest={
-            "wording": wording,
-            "error": wording,
-            "fix": _shared_fix([row.digest["fix"] for row in rows if row.digest["fix"]], min_users),
-            # One outage that hits many users is still one occasion.
-            "occasions": occasions_among(at for row in rows for at in row.digest["occasions"])[:MOST_OCCASIONS],
-            "first_at": min(row.digest["first_at"] for row in rows),
-            "types": [None],
-        },
-    )
-
-
-def _shared_fix(fixes: Sequence[Fix], min_users: int) -> Fix | None:
-    """An argument's name can be a user's data too, as a key of a dict, so it also needs enough users."""
-    counts = Counter(remedy for fix in fixes for remedy in remedies(fix))
-    common = {remedy for remedy, count in counts.items() if count >= min_users}
-    if not common:
-        return None
-    fix = only_remedies(max(fixes, key=lambda fix: len(remedies(fix) & common)), common)
-    changes = [[path, None, after and BLANK] for path, _, after in fix["changes"]]
-    return worded(fix | {"changes": changes})

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,16 +13,20 @@ from hindsight_core.episodic.records import EpisodeHit
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.recall.query import Query
 from hindsight_core.semantic.lessons.block import lesson_of
-from hindsight_core.semantic.lessons.digest import is_shared, shared_lessons
 from hindsight_core.semantic.lessons.evidence import ERROR, WORKED, topic
 from hindsight_core.semantic.lessons.feedback import Feedback, confidence, is_withheld
 from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.lessons.records import Lesson, LessonOptions
+from hindsight_core.semantic.lessons.sharing import shared_lessons
 from hindsight_core.semantic.lessons.table import LessonRow
 from hindsight_core.text.terms import hash_term, is_lone_character, terms_of
 
+T = TypeVar("T")
+
 _CANDIDATES = 200
-_SHARED_CANDIDATES = 1_000
+# However many errors a user has of their own, this many shared lessons come right after the best two.
+_SHARED_PLACES = 3
+_BEST_PLACES = 2
 _SHORTEST_LINE_TOKENS = 8
 # To move up when feedback or later successes push a lesson down.
 _SPARE = 5
@@ -38,7 +43,8 @@ class LessonFinder:
     def find(
         self, scope: Scope, query: Query, tools: list[str] | None, hits: Sequence[EpisodeHit], max_tokens: int
     ) -> list[Lesson]:
-        rows = self._visible(scope, tools)
+        shared = self._shared(scope, tools)
+        rows = self._visible(scope, tools, shared)
         if self.options.hide_isolated:
             rows = [row for row in rows if len(row.digest["occasions"]) > 1]
         if not rows:
@@ -52,9 +58,12 @@ class LessonFinder:
             if tools is not None or _is_on_topic(row, terms, asked, similar, query)
         ]
         weighed.sort(key=lambda pair: -pair[1] * confidence(len(pair[0].digest["occasions"]), 0, Feedback()))
+        earned = {row.id for row in shared}
+        weighed = _with_places_for(earned, weighed, [row.id for row, _ in weighed])
         lessons = self.read(scope, weighed[: _SPARE + max_tokens // _SHORTEST_LINE_TOKENS])
         kept = [lesson for lesson in lessons if not is_withheld(Feedback(lesson.helpful, lesson.harmful))]
-        return sorted(kept, key=lambda lesson: (-lesson.score, lesson.id))
+        kept.sort(key=lambda lesson: (-lesson.score, lesson.id))
+        return _with_places_for(earned, kept, [lesson.id for lesson in kept])
 
     def can_see(self, scope: Scope, id: str) -> bool:
         return any(self.learning.lessons.get(layer, id) for layer in scope.layers()) or any(
@@ -73,7 +82,7 @@ class LessonFinder:
             lessons.append(lesson_of(row, later, counts, weight * confidence(len(occasions), later, counts)))
         return lessons
 
-    def _visible(self, scope: Scope, tools: list[str] | None) -> list[LessonRow]:
+    def _visible(self, scope: Scope, tools: list[str] | None, shared: Sequence[LessonRow]) -> list[LessonRow]:
         """One row for each lesson, from the most private layer that has it."""
         if tools == []:
             return []
@@ -81,17 +90,24 @@ class LessonFinder:
         rows = self.learning.lessons.leading(layers, tools, _CANDIDATES)
         rows.sort(key=lambda row: (layers.index(row.scope), row.id))
         found: dict[str, LessonRow] = {}
-        for row in [*rows, *self._shared(scope, tools)]:
-            own = found.setdefault(row.id, row)
-            if is_shared(row) and own is not row:
-                found[row.id] = _with_shared(own, row)
+        for row in rows:
+            found.setdefault(row.id, row)
+        # Errors that differed only in a name read alike once it is blanked.
+        lines = set()
+        for row in shared:
+            line = row.tool, row.digest["wording"]
+            if row.id in found:
+                found[row.id] = _with_shared(found[row.id], row)
+            elif line not in lines:
+                found[row.id] = row
+            lines.add(line)
         return list(found.values())
 
     def _shared(self, scope: Scope, tools: list[str] | None) -> list[LessonRow]:
-        if not self.options.share_across_users or scope.agent_id == EVERY:
+        if not self.options.share_across_users or scope.agent_id == EVERY or tools == []:
             return []
         users = self.options.min_users
-        return shared_lessons(self.learning.lessons.common(scope.agent_id, tools, users, _SHARED_CANDIDATES), users)
+        return shared_lessons(self.learning.lessons.common(scope.agent_id, tools, users, _CANDIDATES), users)
 
     def _topics_of(self, hits: Sequence[EpisodeHit]) -> list[set[int]]:
         """The errors and the tools of each task and practice that was recalled."""
@@ -103,6 +119,12 @@ class LessonFinder:
                     tasks[scope, row.episode_id].add(topic(WORKED, row.detail["tool"]))
         practices = (hit.episode.metadata.get("tools") for hit in hits if hit.kind == "practice")
         return [*tasks.values(), *({topic(WORKED, t) for t in tools} for tools in practices if isinstance(tools, list))]
+
+
+def _with_places_for(shared_ids: set[str], ranked: list[T], ids: Sequence[str]) -> list[T]:
+    shared = [place for place, id in enumerate(ids) if id in shared_ids][:_SHARED_PLACES]
+    order = sorted(range(len(ranked)), key=lambda place: place >= _BEST_PLACES and place not in shared)
+    return [ranked[place] for place in order]
 
 
 def _with_shared(own: LessonRow, shared: LessonRow) -> LessonRow:

@@ -36,7 +36,7 @@ class Lessons(DerivedKind):
 
     def leading(self, scope: Scope, tools: list[str] | None, limit: int) -> list[Lesson]:
         rows = sorted(self.learning.lessons.leading([scope], tools, limit), key=lambda row: (-row.standing, row.id))
-        return self._finder.read(scope, [(row, 1) for row in rows])
+        return self._finder.read(scope, [(row, 1) for row in rows[:limit]])
 
     def mark_shown(self, scope: Scope, task_id: str, lesson_ids: Sequence[str]) -> None:
         with self._database.transaction(scope):

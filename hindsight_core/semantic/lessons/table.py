@@ -1,6 +1,7 @@
-"""The tables of lessons and of the evidence that they digest. Every read is bounded, however many tasks there are."""
+"""The tables of lessons and of the evidence that they digest. What a read returns is bounded."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -47,27 +48,41 @@ class LessonTable(Table):
         self._delete_user(user_id, "lessons")
 
     def leading(self, scopes: Sequence[Scope], tools: Sequence[str] | None, limit: int) -> list[LessonRow]:
-        """Up to `limit` from each scope, best standing first."""
-        listed = tools if tools and len(tools) <= _MOST_TOOLS else ()
-        only = f" AND tool IN ({placeholders(len(listed))})" if listed else ""
-        select = f"SELECT {_LESSON} FROM lessons WHERE {IN_SCOPE}{only} ORDER BY standing DESC LIMIT ?"
+        """The `limit` of best standing from each scope, and from a scope that has more, as many that came back."""
+        only, listed = _only(tools)
+
+        def best(scopes: Sequence[Scope], condition: str) -> list[Row]:
+            select = f"SELECT {_LESSON} FROM lessons WHERE {IN_SCOPE}{only}{condition} ORDER BY standing DESC LIMIT ?"
+            return self._database.query(
+                " UNION ALL ".join(f"SELECT * FROM ({select}) AS layer" for _ in scopes),
+                [value for scope in scopes for value in (*scope, *listed, limit)],
+            )
+
+        rows = best(scopes, "")
+        if crowded := [Scope(*scope) for scope, count in Counter(row[:2] for row in rows).items() if count == limit]:
+            rows = list({row[:3]: row for row in [*rows, *best(crowded, " AND count > 1")]}.values())
+        return _of_tools(rows, tools)
+
+    def common(self, agent_id: str, tools: Sequence[str] | None, users: int, limit: int) -> list[LessonRow]:
+        """The rows of the agent's `limit` leading lessons that enough users have: twice `users` for each, at most.
+
+        Users are counted before the limit applies, so that errors which few have cannot take the places.
+        """
+        only, listed = _only(tools)
+        of_agent = "FROM lessons WHERE agent_id = ? AND user_id <> ?"
         rows = self._database.query(
-            " UNION ALL ".join(f"SELECT * FROM ({select}) AS layer" for _ in scopes),
-            [value for scope in scopes for value in (*scope, *listed, limit)],
+            f"SELECT {_LESSON} FROM (SELECT user_id, agent_id, id, "
+            f"row_number() OVER (PARTITION BY id ORDER BY standing DESC) AS place {of_agent} AND id IN "
+            f"(SELECT id {of_agent}{only} GROUP BY id HAVING count(*) >= ? ORDER BY max(standing) DESC, id LIMIT ?)"
+            ") AS counted JOIN lessons USING (user_id, agent_id, id) WHERE place <= ?",
+            [agent_id, EVERY, agent_id, EVERY, *listed, users, limit, 2 * users],
         )
         return _of_tools(rows, tools)
 
-    def common(self, agent_id: str, tools: Sequence[str] | None, users: int, among: int) -> list[LessonRow]:
-        """Of the agent's leading `among` rows, those of lessons that enough users have: twice `users` rows at most."""
-        rows = self._database.query(
-            f"SELECT {_LESSON} FROM (SELECT user_id, agent_id, id, count(*) OVER (PARTITION BY id) AS users, "
-            "row_number() OVER (PARTITION BY id ORDER BY standing DESC) AS place "
-            "FROM (SELECT user_id, agent_id, id, standing FROM lessons WHERE agent_id = ? AND user_id <> ? "
-            "ORDER BY standing DESC LIMIT ?) AS latest) AS counted JOIN lessons USING (user_id, agent_id, id) "
-            "WHERE users >= ? AND place <= ?",
-            [agent_id, EVERY, among, users, 2 * users],
-        )
-        return _of_tools(rows, tools)
+
+def _only(tools: Sequence[str] | None) -> tuple[str, Sequence[str]]:
+    listed = tools if tools and len(tools) <= _MOST_TOOLS else ()
+    return f" AND tool IN ({placeholders(len(listed))})" if listed else "", listed
 
 
 def _of_tools(rows: list[Row], tools: Sequence[str] | None) -> list[LessonRow]:

@@ -1,11 +1,12 @@
-from itertools import count
+from itertools import count, product
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hindsight_core import Hindsight, InvalidInputError, LessonOptions, NotFoundError
-from tests.support.lessons import day, fail, lines_of, recover
+from tests.support.lessons import day, fail, in_one_commit, lines_of, recover
+from tests.support.runs import run
 
 NAMES = ["a-b", "a_b", "a-bc", "%", "A-B", "a-b ", "default", "*", "a\x00", "'; --"]
 
@@ -86,6 +87,72 @@ def test_a_users_own_lesson_gains_the_shared_fix(sharing):
     assert [lesson.text for lesson in memory.recall("x", tools=["refund"]).lessons] == [
         'refund: "card 9 of dan@example.org is locked" (seen once); worked with card=…, notes=…'
     ]
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ("record of Maria Gonzalez is sealed", "record of … is sealed"),
+        ("record of maria gonzalez is sealed", "record of … is sealed"),
+        ("Record of GONZALEZ, MARIA J. is sealed", "Record of …. is sealed"),
+        ("record of Мария Гонсалес is sealed", "record of … is sealed"),
+        ("record of مريم حداد is sealed", "record of … is sealed"),
+        ("record of Bill Price is sealed", "record of … is sealed"),
+        ("Will O'Neil-Smith has no access", "… has no access"),
+        ("user 'maria_gonzalez' is not allowed", "user '…' is not allowed"),
+        ("cannot deliver to 12 Park Lane, Leeds", "cannot deliver to …"),
+        ("mailbox maría@correo.example is full", "mailbox … is full"),
+        ("张伟的档案已被封存", "…的档案已被封存"),
+        ("Die Akte von Jürgen Weiß ist gesperrt", "Die Akte von … ist gesperrt"),
+        ("payment method of claus not found", "payment method of … not found"),
+        ("429 Too Many Requests", "429 Too Many Requests"),
+        ("TimeoutError: the gateway didn't respond", "TimeoutError: the gateway didn't respond"),
+        ("Missing required field 'order_id'", "Missing required field 'order_id'"),
+    ],
+)
+def test_a_shared_lesson_keeps_an_errors_words_and_none_of_its_names(sharing, error, shown):
+    for name in "ann", "bob", "cat":
+        recover(sharing.scope(name, "shop"), error=error)
+    assert lines_of(prompt_of(sharing.scope("dan", "shop"))) == [
+        f'- refund: "{shown}" (seen once, in 3 calls); worked with delay=…'
+    ]
+    assert error in sharing.scope("ann", "shop").recall("x", tools=["refund"]).lessons[0].text
+
+
+def test_a_name_is_in_no_shared_fix_and_finds_no_shared_lesson(sharing):
+    for user, person in product(["ann", "bob", "cat"], ["Maria Gonzalez", "Wei Zhang"]):
+        before = {"access": {person: "read", "level": 1}}
+        after = {"access": {person: "write", "level": 2}, person: True, "cabin": person}
+        calls = ("refund", before, f"Error: record of {person} is sealed"), ("refund", after, "done")
+        sharing.scope(user, "shop").record_run(run("Refund", *calls))
+    newcomer = sharing.scope("dan", "shop")
+    [lesson] = newcomer.recall("x", tools=["refund"]).lessons
+    assert (lesson.error, lesson.fix) == ("record of … is sealed", "with access.…=…, access.level=…, …=…, …")
+    assert newcomer.recall("Maria Gonzalez").lessons == newcomer.recall("Wei Zhang").lessons == []
+
+
+def flood(memory, at):
+    """A thousand errors, each worded like no other."""
+    with in_one_commit(memory):
+        for first in "abcdefghij":
+            calls = [("refund", {}, f"Error: zz{first}{b}{c} broke") for b, c in product("abcdefghij", repeat=2)]
+            memory.record_run(run("Refund it", *calls), at=at)
+
+
+def test_one_users_many_errors_do_not_push_out_what_several_earned(sharing):
+    for name in "ann", "bob", "cat":
+        recover(sharing.scope(name, "shop"), day(0))
+    flood(sharing.scope("eve", "shop"), day(1))
+    for name in "dan", "eve":
+        found = sharing.scope(name, "shop").recall("Refund it", tools=["refund"], max_tokens=300)
+        assert "429 Too Many Requests" in found.to_prompt()
+
+
+def test_one_off_errors_do_not_hide_a_users_own_repeated_one(memory):
+    for number in range(3):
+        recover(memory, day(number))
+    flood(memory, day(100))
+    assert "429 Too Many Requests" in memory.recall("order 1042", tools=["refund"], now=day(100)).to_prompt()
 
 
 def test_no_scope_recalls_anothers_private_memory(sharing):
