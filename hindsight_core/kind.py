@@ -105,7 +105,7 @@ class MemoryKind(ABC):
         return []
 
     def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
-        """Those that no longer hold as they were shown, by id. `shown` has the `short_hash` of each one's text."""
+        """Those that no longer hold as they were shown, by id. `shown` has the `short_hash` of what each told."""
         return {}
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:

@@ -12,8 +12,6 @@ from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWork
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.chat_engine.types import BaseChatEngine, StreamingAgentChatResponse
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
-from llama_index.core.response_synthesizers import Refine, SimpleSummarize, TreeSummarize
-from llama_index.core.schema import NodeWithScore, TextNode
 from llama_index.core.tools import BaseTool
 from llama_index.core.workflow import Context
 from llama_index_instrumentation import get_dispatcher
@@ -21,6 +19,7 @@ from llama_index_instrumentation import get_dispatcher
 from hindsight_core import forks
 from hindsight_core.model.messages import Message
 from hindsight_core.turns.turn import Turn
+from hindsight_llamaindex.context_engines import is_synthesis, lend, take_back
 
 _CURRENT: ContextVar["Call | None"] = ContextVar("hindsight_call", default=None)
 _INSTALLING = forks.Lock()
@@ -43,7 +42,9 @@ class Call:
     has_recalled: bool = False
     """Whether recall has been put beside an engine's documents."""
     blocks: str = ""
-    """What is to stand beside them, for an engine with no postprocessor."""
+    """What is to stand beside them, unless a postprocessor sees to that."""
+    preface: str = ""
+    """What LlamaIndex's own memory blocks add to them."""
     asked: Turn | None = None
     """An engine's turn, from when it recalls until it puts the user's message."""
     last_given: tuple[ChatMessage, str | None] | None = None
@@ -90,27 +91,6 @@ def watch_calls() -> None:
             root.span_handlers = [*root.span_handlers, _Watcher()]
 
 
-class _LentNode(TextNode):
-    """Carries the blocks into an engine's context. The caller never sees it among the sources."""
-
-
-def _is_synthesis(span_id: str, instance: object) -> bool:
-    """Of the sorts that give one answer from all the nodes."""
-    return "synthesize-" in span_id and isinstance(instance, Refine | SimpleSummarize | TreeSummarize)
-
-
-def _lend(call: Call, nodes: object) -> None:
-    if isinstance(nodes, list):
-        nodes.append(NodeWithScore(node=_LentNode(text=call.blocks)))
-        call.has_recalled = True
-
-
-def _take_back(*lists: object) -> None:
-    for nodes in lists:
-        if isinstance(nodes, list) and any(isinstance(scored.node, _LentNode) for scored in nodes):
-            nodes[:] = [scored for scored in nodes if not isinstance(scored.node, _LentNode)]
-
-
 class _Watcher(NullSpanHandler):
     """It sees every span in the process, so it keeps nothing. All that it changes is to lend an engine a node."""
 
@@ -131,14 +111,14 @@ class _Watcher(NullSpanHandler):
         elif ".parse_agent_output-" in id_ and (call := _CURRENT.get()) and call.on_answer:
             if isinstance(event := bound_args.arguments.get("ev"), AgentOutput):
                 call.on_answer(event.response)
-        elif _is_synthesis(id_, instance) and (call := _CURRENT.get()) and call.blocks:
-            _lend(call, bound_args.arguments.get("nodes"))
+        elif is_synthesis(id_, instance) and (call := _CURRENT.get()):
+            call.has_recalled |= lend(bound_args.arguments.get("nodes"), call.preface, call.blocks)
 
     def span_exit(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, result: Any = None, **_: Any
     ) -> None:
-        if _is_synthesis(id_, instance):
-            _take_back(bound_args.arguments.get("nodes"), getattr(result, "source_nodes", None))
+        if is_synthesis(id_, instance):
+            take_back(bound_args.arguments.get("nodes"), getattr(result, "source_nodes", None))
         if (call := _CURRENT.get()) is None or id_ != call.span_id:
             return
         _CURRENT.set(call.outer)
@@ -150,8 +130,8 @@ class _Watcher(NullSpanHandler):
     def span_drop(
         self, id_: str, bound_args: BoundArguments, instance: Any = None, err: BaseException | None = None, **_: Any
     ) -> None:
-        if _is_synthesis(id_, instance):
-            _take_back(bound_args.arguments.get("nodes"))
+        if is_synthesis(id_, instance):
+            take_back(bound_args.arguments.get("nodes"))
         if (call := _CURRENT.get()) is None:
             return
         if id_ == call.span_id:

@@ -28,6 +28,7 @@ from hindsight_core.working.alternation import alternating
 from hindsight_core.working.condensing import Beside
 from hindsight_core.working.view import Shown
 from hindsight_llamaindex.calls import Call, current_call
+from hindsight_llamaindex.context_engines import has_postprocessor
 from hindsight_llamaindex.memory_blocks import MemoryBlocks, Prefaced
 from hindsight_llamaindex.messages import LiteralMessage, from_openai, to_openai, words_of
 from hindsight_llamaindex.results import mark_failures, result_message
@@ -152,17 +153,18 @@ class Conversation(Handle):
     def _for_engine(self, call: Call, shown: Shown, question: str, preface: Message | None) -> list[ChatMessage]:
         """Recall goes beside the documents. In the history, the model that rewrites the question would read it."""
         call.asked = call.asked or self._new_turn(question, id=None)
-        blocks = [content_text(preface["content"])] if preface else []
-        if not _has_postprocessor(call.engine):
-            blocks.append(self._blocks_for(call, shown, question))
-            call.has_recalled = not any(blocks)
-        call.blocks = "\n\n".join(filter(None, blocks))
+        call.preface = content_text(preface["content"]) if preface else ""
+        if not (call.has_recalled or has_postprocessor(call.engine)):
+            call.blocks = self._blocks_for(call, shown, question)
+            call.has_recalled = not call.blocks
         # Its system message holds the documents, so no signed thinking fits its requests.
         return _converted(shown._replace(messages=list(map(without_thinking, shown.messages))), LiteralMessage)
 
     def _before_question(self, call: Call, shown: Shown, question: str) -> list[ChatMessage]:
         valid = with_valid_thinking(shown.messages, {}, frozenset() if shown.seams else self._unprompted)
-        messages, call.asked = _converted(shown._replace(messages=valid)), None
+        messages = _converted(shown._replace(messages=valid))
+        if call.asked and call.asked.request() != as_query(question):
+            call.asked = None
         if blocks := self._blocks_for(call, shown, question):
             messages.append(from_openai({"role": "user", "content": blocks}, LiteralMessage))
         return messages
@@ -254,12 +256,6 @@ def _on_answer(call: Call, answer: ChatMessage) -> None:
         if call.last_given and call.last_given[0].content != call.last_given[1]:
             turn.request_was_altered()  # The agent wrote its state into it.
         turn.request_was_answered(to_openai(answer))
-
-
-def _has_postprocessor(engine: object) -> bool:
-    owners = engine, getattr(engine, "_query_engine", None)
-    listed = (each for owner in owners for each in getattr(owner, "_node_postprocessors", None) or ())
-    return any(hasattr(each, "_conversation") for each in listed)
 
 
 def _on_tool(call: Call, tool: str) -> None:

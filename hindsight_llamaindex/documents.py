@@ -1,6 +1,6 @@
 """Puts recalled memory beside retrieved documents, in any engine that takes node postprocessors."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from llama_index.core.chat_engine import CondenseQuestionChatEngine
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
@@ -39,6 +39,7 @@ class HindsightPostprocessor(BaseNodePostprocessor, Handle):
         layout: A template with {documents}, {lessons}, {facts} and {episodes}, or a function of those blocks.
     """
 
+    _recalls_memory: ClassVar[bool] = True
     _conversation: Conversation = PrivateAttr()
     _has_chat: bool = PrivateAttr()
     _max_tokens: int = PrivateAttr()
@@ -67,7 +68,7 @@ class HindsightPostprocessor(BaseNodePostprocessor, Handle):
     ) -> list[NodeWithScore]:
         sees_history = False
         if (call := current_call()) and call.engine:
-            call.has_recalled = True
+            call.has_recalled, call.blocks = True, ""
             sees_history = not isinstance(call.engine, CondenseQuestionChatEngine)
         history = self._conversation.history.fit(Beside()).messages if sees_history else []
         query = query_bundle.query_str if query_bundle else ""

@@ -15,19 +15,19 @@ def episode_block(hits: Sequence[EpisodeHit], told: Set[str]) -> Block:
     """A burst is not told twice. `told` has the ids of the lessons beside the block."""
     counts = Counter[str]()
     dates: dict[str, datetime] = {}
-    ids: dict[str, list[str]] = {}
+    tells: dict[str, dict[str, str]] = {}
     for hit in hits:
         in_burst = is_burst(hit.occasions, hit.count)
         if not (in_burst and hit.lesson_id in told):
             text = _text(hit)
             counts[text] += 1 if in_burst else hit.count
             dates.setdefault(text, hit.at)
-            ids.setdefault(text, []).append(hit.id)
+            tells.setdefault(text, {})[hit.id] = hit.text
     lines = [
         f"- {dates[text].date()} {text}" + (f" ({count} like this)" if count > 1 else "")
         for text, count in counts.items()
     ]
-    return Block("episodes", "Past tasks and notes", lines, ids=list(ids.values()))
+    return Block("episodes", "Past tasks and notes", lines, tells=list(tells.values()))
 
 
 def _text(hit: EpisodeHit) -> str:

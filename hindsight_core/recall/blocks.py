@@ -1,6 +1,6 @@
 """Lays lines out as tagged blocks within one token budget."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hindsight_core.text.inert import BLOCK_PREFIX, inert_line
@@ -20,8 +20,8 @@ class Block:
     share: float = 1
     """Its claim on the budget, relative to the other blocks that have lines."""
     line_tokens: int = _LONGEST_LINE_TOKENS
-    ids: Sequence[Sequence[str]] = ()
-    """For each line, those of the records that it tells."""
+    tells: Sequence[Mapping[str, str]] = ()
+    """For each line, what it tells of each record, by id. A turn shows a record again only once this differs."""
 
     def render(self, lines: Sequence[str]) -> str:
         tag = BLOCK_PREFIX + self.name

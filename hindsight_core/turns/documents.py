@@ -108,10 +108,10 @@ def _lines_of(block: Block, records: Sequence[Any]) -> list[Line]:
         Line(
             block.name,
             text,
-            versions={id: short_hash(by_id[id].text) for id in ids},
-            sources=[source for id in ids for source in getattr(by_id[id], "sources", ())],
+            versions={id: short_hash(told) for id, told in tells.items()},
+            sources=[source for id in tells for source in getattr(by_id[id], "sources", ())],
         )
-        for text, ids in zip(block.lines, block.ids, strict=False)
+        for text, tells in zip(block.lines, block.tells, strict=False)
     ]
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 
 from hindsight_core.kind import Replacement
 from hindsight_core.recall.blocks import Block, fit
+from hindsight_core.semantic.facts.block import LINK
 from hindsight_core.text.sizes import clip
 from hindsight_core.traces.records import Addition, Line, short_hash
 
@@ -24,7 +25,9 @@ class InView:
             self.read(addition.lines)
 
     def __contains__(self, line: object) -> bool:
-        return line in self._lines
+        if not (isinstance(line, Line) and line.versions):
+            return line in self._lines
+        return all(any(_tells(old, line.kind, *pair) for old in self._lines) for pair in line.versions.items())
 
     def read(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -46,10 +49,9 @@ class InView:
         known = {(line.kind, *pair) for line in (*self._lines, *recalled) for pair in line.versions.items()}
         lines = []
         for old in reversed(self._lines):
-            changed = [each for id, each in revisions.get(old.kind, {}).items() if id in old.versions]
-            if changed:
-                lines.append(replace(old, text=clip(old.text, _WITHDRAWN_CHARS), is_withdrawn=True))
-            for new in chain.from_iterable(changed):
+            changed = {id: each for id, each in revisions.get(old.kind, {}).items() if id in old.versions}
+            lines += [_withdrawal(old, id) for id in changed]
+            for new in chain.from_iterable(changed.values()):
                 if (key := (old.kind, new.id, short_hash(new.text))) not in known:
                     known.add(key)
                     lines.append(Line(old.kind, new.line, {new.id: key[2]}, list(new.sources)))
@@ -57,6 +59,17 @@ class InView:
         block = Block("changes", "Changes to what was recalled earlier in this conversation", worded)
         kept = fit([block], max_tokens)[block.name]
         return Addition(block.render(kept), lines[: len(kept)])
+
+
+def _tells(line: Line, kind: str, id: str, version: str) -> bool:
+    return line.kind == kind and line.versions.get(id) == version
+
+
+def _withdrawal(line: Line, id: str) -> Line:
+    """Of a chain of facts, only the one link is taken back."""
+    links = line.text.removeprefix("- ").split(LINK)
+    text = f"- {links[list(line.versions).index(id)]}" if len(links) == len(line.versions) else line.text
+    return replace(line, text=clip(text, _WITHDRAWN_CHARS), versions={id: line.versions[id]}, is_withdrawn=True)
 
 
 def _is_ended_by(old: Line, new: Line) -> bool:

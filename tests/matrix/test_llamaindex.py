@@ -82,3 +82,10 @@ def test_a_client_that_sends_its_history_back(start, stand_in):
     for turn, recalled in [(thread.refund, NOTE), (thread.track, FACT[2]), (thread.refund, NOTE)]:
         assert recalled in turn()[0].text
     thread.assert_thinking_resumes()
+
+
+def test_an_agent_that_writes_its_state_into_one_request(start, stand_in):
+    thread = start("llamaindex")
+    thread.agent.agent.initial_state = {"tier": "gold"}
+    assert "gold" in thread.refund()[0].text
+    assert FACT[2] in thread.track()[-1].text

@@ -15,7 +15,7 @@ from hindsight_core.cli import main
 from hindsight_core.engine import Engine
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.traces.table import TraceTable
-from tests.support.lessons import day, lines_of, recover
+from tests.support.lessons import day, fail, lines_of, recover
 from tests.support.llamaindex_models import Use
 from tests.turns.frameworks import LangChain, LlamaIndex
 
@@ -92,6 +92,24 @@ def test_a_fact_in_view_that_ends_is_taken_back_once(agent, memory, prompts):
     ]
     assert agent.say("Where do I live now?", "There.")[0][-1] == ("user", "Where do I live now?")
     assert only_grew(prompts)
+
+
+def test_of_a_chain_only_the_link_that_ended_is_taken_back(agent, memory):
+    memory.add_facts([("I", "works at", "Acme"), ("Acme", "is based in", "Graz")])
+    assert "Acme → Acme" in text_of(agent.say("Where is the company that I work at based?", "There.")[0])
+    memory.add_fact("I", "works at", "Birch")
+    assert lines_of(agent.say("Two plus two?", "Four.")[0][-1][1])[0] == "- No longer so: the user works at Acme"
+
+
+def test_a_lesson_is_shown_again_for_a_new_fix_and_not_for_a_new_count(agent, memory, prompts):
+    fail(memory, day(0))
+    for number, learn in enumerate([fail, fail, recover, recover], 1):
+        learn(memory, day(number))
+        agent.say(f"Joke {number}?", "Ha.")
+    assert ["worked with delay=2" in line for line in lines_of(text_of(prompts[-1])) if "refund:" in line] == [
+        False,
+        True,
+    ]
 
 
 def test_a_note_in_view_that_is_written_again_is_corrected_each_time(agent, memory, prompts):

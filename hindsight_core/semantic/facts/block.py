@@ -7,6 +7,8 @@ from hindsight_core.recall.blocks import Block
 from hindsight_core.semantic.facts.names import THE_USER, key_of
 from hindsight_core.semantic.facts.records import Fact
 
+LINK = " → "
+
 
 def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset()) -> Block:
     """A lesson that keeps recurring is also a fact. `told` has the ids of the lessons beside the block."""
@@ -21,10 +23,10 @@ def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset()) -> Block:
         chain.append(fact)
         open_ends[fact.id] = chain
     lines = [
-        f"- {' → '.join(map(_sentence, chain))} (confidence {math.prod(fact.confidence for fact in chain):.2f})"
+        f"- {LINK.join(map(_sentence, chain))} (confidence {math.prod(fact.confidence for fact in chain):.2f})"
         for chain in chains
     ]
-    return Block("facts", "Facts", lines, ids=[[fact.id for fact in chain] for chain in chains])
+    return Block("facts", "Facts", lines, tells=[{fact.id: fact.text for fact in chain} for chain in chains])
 
 
 def _sentence(fact: Fact) -> str:

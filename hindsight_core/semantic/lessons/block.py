@@ -65,4 +65,6 @@ def lesson_block(lessons: Sequence[Lesson], max_tokens: int) -> Block:
         f"- {lesson.text if spent <= _SHARE_IN_FULL * max_tokens else warning_words(lesson)}"
         for lesson, spent in zip(lessons, spent_before, strict=False)
     ]
-    return Block("lessons", "Past tool errors", lines, _SHARE, _LINE_TOKENS, [[lesson.id] for lesson in lessons])
+    # That an error has happened once more is no news. Another fix is.
+    tells = [{each.id: line.partition("); worked ")[2]} for each, line in zip(lessons, lines, strict=True)]
+    return Block("lessons", "Past tool errors", lines, _SHARE, _LINE_TOKENS, tells)
