@@ -130,18 +130,12 @@ class Engine:
 
     def forget_where(self, scope: Scope, matching: MemoryFilter, dry_run: bool) -> int:
         conversations = self.conversations.select(scope, matching)
-        with self._forgetting(scope):
+        with self.journal.transaction(_writers_of(scope)):
             # All are selected first: erasing one kind's records changes what was learnt from them.
             selected = {kind: kind.select(scope, matching) for kind in self.kinds}
             if not dry_run:
-                self._erase_quoting(scope, [id for ids in selected.values() for id in ids], matching)
-                if matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id):
-                    self.traces.erase_where(scope, matching.session_id, matching.since, matching.before)
-                if any(selected.values()):
-                    self.traces.note_erasure()
-                for kind, ids in selected.items():
-                    kind.forget(scope, ids, matching)
-                self.erasures.note(scope, matching)
+                self._erase_selected(scope, selected, matching)
+                self.erasures.note(scope, matching)  # It erases nothing, so it owes no scrub.
         if not dry_run:
             for id in conversations:
                 self.conversations.erase(scope, id)
@@ -225,8 +219,17 @@ class Engine:
         self.store.database.close()
 
     def _forgetting(self, scope: Scope) -> AbstractContextManager[None]:
-        """Turns of other scopes quote a shared layer, so none may write while it is erased from."""
-        return self.store.database.erasing(None if EVERY in scope else scope)
+        return self.store.database.erasing(_writers_of(scope))
+
+    def _erase_selected(self, scope: Scope, selected: dict[MemoryKind, list[str]], matching: MemoryFilter) -> None:
+        with self._forgetting(scope):
+            self._erase_quoting(scope, [id for ids in selected.values() for id in ids], matching)
+            if matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id):
+                self.traces.erase_where(scope, matching.session_id, matching.since, matching.before)
+            if any(selected.values()):
+                self.traces.note_erasure()
+            for kind, ids in selected.items():
+                kind.forget(scope, ids, matching)
 
     def _erase_quoting(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
         """The traces that quote these memories, or any that will go or change with them."""
@@ -239,6 +242,11 @@ class Engine:
         self.finish_erasure()
         # Tasks whose best practice was forgotten are back in recall, and need their vectors.
         self.background.ask(self.episodes.embed_pending)
+
+
+def _writers_of(scope: Scope) -> Scope | None:
+    """Whom an erasure holds up. Turns of other scopes quote a shared layer, so none may write while it is erased."""
+    return None if EVERY in scope else scope
 
 
 @contextmanager

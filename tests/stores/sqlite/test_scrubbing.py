@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from hindsight_core import Hindsight, NotFoundError
+from hindsight_core.model.scope import Scope
 from hindsight_core.stores.sqlite import scrubbing
 from hindsight_core.stores.sqlite.database import SqliteDatabase
 from hindsight_core.stores.sqlite.pages import Gaps
@@ -182,6 +183,7 @@ def test_erasing_nothing_scrubs_nothing(path, embedder, monkeypatch):
         memory = hindsight.scope("alice")
         note = memory.remember("a note")
         memory.add_fact("I", "likes", "tea")
+        hindsight._engine.erasures.watch(Scope("alice", "default"))  # As any turn does.
         hindsight.forget_user("nobody")
         hindsight.scope("nobody").forget_where(everything=True)
         memory.forget_where(kind="task")
