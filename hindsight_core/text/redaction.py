@@ -9,7 +9,7 @@ from typing import Any
 from hindsight_core.model.plain import as_text
 from hindsight_core.text.secrets import find_secrets, merged
 from hindsight_core.text.secrets.echoes import Echoes
-from hindsight_core.text.secrets.layouts import is_secret_cookie
+from hindsight_core.text.secrets.layouts import is_secret_cookie, secret_cookies
 from hindsight_core.text.secrets.names import ABOUT_A_SECRET, CUE, Label, label_of, words_of
 from hindsight_core.text.secrets.values import REDACTED, SCHEME, Span, is_secret
 
@@ -89,7 +89,9 @@ def _cleaned(value: Any, label: Label | None, found: list[str]) -> Any:
         return value
     text = str(value)
     spans = find_secrets(text) if isinstance(value, str) else []
-    if label and (is_secret(label, text) or (label is Label.AMBIGUOUS and find_secrets(f"cookie: {text}"))):
+    if label is Label.AMBIGUOUS and "=" in text:  # It may be a Cookie header's value.
+        spans = merged([*spans, *secret_cookies(text)])
+    if label and is_secret(label, text):
         scheme = SCHEME.match(text)
         found += [text[scheme.end() if scheme else 0 :], *(text[start:end] for start, end in spans)]
         return REDACTED

@@ -124,6 +124,7 @@ def test_only_the_secret_is_replaced(form, secret):
         lambda secret: {"argv": ["mysql", "-u", "root", f"-p{secret}", "--password", secret]},
         lambda secret: {"headers": [["X-Api-Key", secret], ["Accept", "json"]]},
         lambda secret: {"credentials": {"user": "sam", "key": secret}, "token": "ETH"},
+        lambda secret: {"headers": {"Cookie": f"a=b; sessionid={secret}"}},
         lambda secret: {"element": "Password field", "text": secret},
     ],
 )

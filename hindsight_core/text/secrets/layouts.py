@@ -1,7 +1,7 @@
 """Secrets whose name is not right before them: in a table's column, among cookies, or with the name after."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 from hindsight_core.text.secrets.names import Label, label_of
 from hindsight_core.text.secrets.values import Span, is_secret, is_stand_in, is_unusual
@@ -52,14 +52,19 @@ def is_secret_cookie(name: str, value: str) -> bool:
     return bool(_SIGNS_IN.search(name)) or (len(value) >= 12 and is_unusual(value[:200]))
 
 
+def secret_cookies(text: str, at: int = 0) -> Generator[Span, None, int]:
+    """Of the cookies that are listed from `at` on. Returns where the list ends."""
+    while cookie := _COOKIE.match(text, at):
+        at = cookie.end()
+        if is_secret_cookie(*cookie.groups()):
+            yield cookie.span(2)
+    return at
+
+
 def _cookies(text: str, lowered: str) -> Iterator[Span]:
     at = 0
     while header := _COOKIES.search(lowered, at):
-        at = header.end()
-        while cookie := _COOKIE.match(text, at):
-            at = cookie.end()
-            if is_secret_cookie(*cookie.groups()):
-                yield cookie.span(2)
+        at = yield from secret_cookies(text, header.end())
 
 
 def _follows_a_name(lowered: str, at: int) -> bool:

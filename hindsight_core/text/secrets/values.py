@@ -36,7 +36,7 @@ _TERM = re.compile(
 _UNLIKE_A_WORD = re.compile(r"[A-Za-z][_-]?\d|\d[_-]?[A-Za-z]|[A-Za-z\d][!@#$%^&*+]+[\w-]|[A-Za-z\d][@#$%^&]$")
 _WORDLIKE = re.compile(r"[A-Z]?[b-df-hj-np-tv-z]{0,3}(?:[aeiouy]{1,2}[b-df-hj-np-tv-z]{0,3})+")
 _CAPITALS = re.compile(r"(?<![A-Za-z\d])[A-Z]+(?![A-Za-z\d])")
-_GENERATED_CHARS = re.compile(r"[\w+/=.~:-]{12,}", re.ASCII)
+_GENERATED_CHARS = re.compile(r"[\w+/.~:-]{12,}={0,2}", re.ASCII)
 _ONE_CASE = re.compile(r"[\da-f]{8}-[\da-f-]{27}|(?=[a-z\d]*\d[a-z]+\d)[a-z\d]{16}|(?=[A-Z\d]*\d[A-Z])[A-Z\d]{16}")
 _CODE = re.compile(r"[A-Za-z\d-]{8,32}")
 _SENTENCE = re.compile(r"[A-Z]\S* \S+ .*[.?!:]|(?i:.*\b(?:password|token|key|secret)s?\b.*)")
