@@ -1,6 +1,6 @@
 """How many of a thread's requests only append to the one before, as signed thinking and prompt caches need.
 
-Real agents and Anthropic's real client talk to a stand-in with scripted answers, which enforces the signatures.
+Real agents and a provider's real client talk to a stand-in with scripted answers, which enforces the provider's rules.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def replies_for(tool, order):
     return [*calls.get(tool, []), f"{SETTLED}, under number {order}."]
 
 
-def play(framework, turns, seed, max_tokens):
+def play(provider, framework, turns, seed, max_tokens):
     """The accepted requests, how many were refused, and in how many turns something was recalled."""
     chance = random.Random(seed)
     asked = [(thing, *ask) for thing in THINGS for ask in ASKS]
@@ -48,7 +48,7 @@ def play(framework, turns, seed, max_tokens):
         memory, recalling = hindsight.scope("alice"), 0
         fill(memory, chance)
         with (
-            STAND_INS["anthropic"]() as server,
+            STAND_INS[provider]() as server,
             closing(AGENTS[framework](server.name, server.url, memory, max_tokens=max_tokens)) as agent,
         ):
             for turn in range(turns):
@@ -62,6 +62,7 @@ def play(framework, turns, seed, max_tokens):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--provider", choices=STAND_INS, default="anthropic")
     parser.add_argument("--turns", type=int, default=30)
     parser.add_argument("--threads", type=int, default=3, help="each with its own order of requests")
     parser.add_argument("--budgets", type=int, nargs="+", default=[0, 8_000, 3_000], help="tokens; 0 is the default")
@@ -69,7 +70,9 @@ def main():
     print(f"{'agent':<12}{'max_tokens':>11}{'turns recalling':>17}{'requests':>10}{'refused':>9}{'only append':>13}")
     for framework in AGENTS:
         for budget in given.budgets:
-            played = [play(framework, given.turns, seed, budget or None) for seed in range(given.threads)]
+            played = [
+                play(given.provider, framework, given.turns, seed, budget or None) for seed in range(given.threads)
+            ]
             threads, refused, recalling = zip(*played, strict=True)
             appended = [after.appends_to(before) for requests in threads for before, after in pairwise(requests)]
             print(
