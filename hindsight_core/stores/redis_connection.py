@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
+from hindsight_core import forks
 from hindsight_core.model.errors import InvalidInputError, StoreError, needs_extra
 from hindsight_core.text.redaction import REDACTED
 
@@ -37,10 +39,12 @@ class RedisConnection:
             # A write that is sent again after a lost answer would be stored twice.
             "retry": Retry(NoBackoff(), 0),
         }
+        # The client's own check for a fork waits for a lock that another of the parent's threads may have held.
+        self._client = forks.PerProcess(partial(_connect, url, settings))
         deadline = time.monotonic() + wait
         while True:
             try:
-                self._client = _connect(url, settings)
+                self._client.get()
                 return
             except (TypeError, ValueError):
                 raise InvalidInputError(
@@ -56,13 +60,14 @@ class RedisConnection:
         if self._is_closed:
             raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
         try:
-            yield self._client
+            yield self._client.get()
         except _FAILURES as error:
             raise self._error(error, is_write) from None
 
     def close(self) -> None:
         self._is_closed = True
-        self._client.close()
+        if client := self._client.if_made():
+            client.close()
 
     def _error(self, error: Exception, is_write: bool) -> StoreError:
         # The client quotes the command that failed, which is a user's message.
@@ -73,7 +78,7 @@ class RedisConnection:
         elif isinstance(error, (*_UNREACHABLE, exceptions.RedisClusterException)):
             cure = "Check that it is running there; Hindsight reconnects by itself."
             # A cluster's client may fail to connect on its way back from a write.
-            if is_write and ("connecting to" not in cause or isinstance(self._client, RedisCluster)):
+            if is_write and ("connecting to" not in cause or isinstance(self._client.if_made(), RedisCluster)):
                 cure += " This write may or may not have been stored: look before you repeat it."
         else:
             cure = "It must be a primary of Redis 7 or later, with memory and disk to spare."

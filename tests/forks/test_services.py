@@ -8,6 +8,7 @@ import pytest
 
 from hindsight_core import FactOptions, Hindsight, WorkingOptions
 from hindsight_core.providers import LocalEmbedder, OpenAIChat
+from hindsight_core.stores.redis_connection import RedisConnection
 from tests.support.forking import Child, in_child
 from tests.support.neo4j_server import PASSWORD, Neo4jServer
 from tests.support.openai_server import OpenAIServer, said
@@ -63,6 +64,23 @@ def test_each_process_keeps_its_own_conversation_in_redis(tmp_path, embedder, is
         finally:
             stop.set()
         busy.result()
+
+
+@pytest.mark.service
+def test_a_child_does_not_wait_for_the_redis_clients_lock(tmp_path):
+    def ping():
+        with connection.use() as client:
+            return client.ping()
+
+    with RedisServer(tmp_path) as redis, ThreadPoolExecutor(1) as other:
+        connection = RedisConnection(redis.url, wait=0)
+        with connection.use() as client:
+            other.submit(client.connection_pool._lock.acquire).result()
+        try:
+            assert in_child(ping)
+        finally:
+            other.submit(client.connection_pool._lock.release).result()
+            connection.close()
 
 
 @pytest.fixture(scope="module")
