@@ -98,11 +98,12 @@ class Prompts:
                     replay.new = [Place(_latest_request(shown), addition) for addition in additions]
         with self._lock:
             added = with_additions(shown.messages, replay.places, call.as_parts)
-            messages = with_valid_thinking(added, replay.requests, frozenset() if shown.seams else call.trusted)
-            self._tracing.sending(replay, messages)
+            seams = shown.seams | replay.unanswered(added)
+            messages = with_valid_thinking(added, replay.requests, frozenset() if seams else call.trusted, seams)
+            self._tracing.sending(replay, messages, seams)
             self._reserved = _tokens(place for place in replay.places if place.position >= _latest_request(shown))
             self._reserved += _filler_tokens(shown)
-        mended = alternating(messages, shown.seams | replay.unanswered(messages), as_parts=call.as_parts)
+        mended = alternating(messages, seams, as_parts=call.as_parts)
         return [message for message in mended if message is not _PLACEHOLDER]
 
     def ground(self, lay_out: Callable[[], Grounding]) -> Grounding:

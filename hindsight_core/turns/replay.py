@@ -38,10 +38,10 @@ def names_of(path: str, answer: Message, session_id: str | None) -> tuple[str, s
     return short_hash(ascii((by_words, session_id, signatures_in(answer) or answer.get("id")))), by_words
 
 
-def seal_of(sent: Iterable[Message], answer: Message) -> str | None:
+def seal_of(sent: Sequence[Message], seams: Set[int], answer: Message) -> str | None:
     if not (signatures := signatures_in(answer)):
         return None
-    *_, digest = accumulate(sent, _digest, initial="")
+    digest = _digest("", sent, range(len(sent)), seams)
     return short_hash(ascii((digest, signatures)))
 
 
@@ -63,15 +63,16 @@ def with_additions(messages: Sequence[Message], places: Iterable[Place], as_part
 
 
 def with_valid_thinking(
-    messages: Sequence[Message], requests: Mapping[int, Sent], trusted: Set[str] = frozenset()
+    messages: Sequence[Message],
+    requests: Mapping[int, Sent],
+    trusted: Set[str] = frozenset(),
+    seams: Set[int] = frozenset(),
 ) -> list[Message]:
     """Signed thinking stays only behind the very messages that it was written for, or if its signature is `trusted`."""
     valid, digest, digested = list(messages), "", 0
     for position, message in enumerate(messages):
         if (signatures := signatures_in(message)) and not trusted >= set(signatures):
-            for earlier in valid[digested:position]:
-                digest = _digest(digest, earlier)
-            digested = position
+            digest, digested = _digest(digest, valid, range(digested, position), seams), position
             if position not in requests or requests[position].seal != short_hash(ascii((digest, signatures))):
                 valid[position] = without_thinking(message)
     return valid
@@ -84,6 +85,9 @@ def _follow(path: str, message: Message) -> str:
     return short_hash(ascii((path, message["role"], text[:_KNOWN_BY_CHARS], len(text), calls)))
 
 
-def _digest(digest: str, message: Message) -> str:
-    fields = [message.get(key) or None for key in ("role", "content", "tool_calls", "tool_call_id")]
-    return short_hash(digest + json.dumps(plain(fields), sort_keys=True, ensure_ascii=False))
+def _digest(digest: str, messages: Sequence[Message], positions: range, seams: Set[int]) -> str:
+    """The seams count too, since what makes roles alternate there is sent, and signed, with the messages."""
+    for position in positions:
+        fields = [messages[position].get(key) or None for key in ("role", "content", "tool_calls", "tool_call_id")]
+        digest = short_hash(digest + json.dumps([plain(fields), position in seams], sort_keys=True, ensure_ascii=False))
+    return digest

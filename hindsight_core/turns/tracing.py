@@ -1,6 +1,6 @@
 """One turn's use of the traces: it reads how earlier requests were made, and stores how its own were."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -52,6 +52,7 @@ class Replay:
 class _Request(NamedTuple):
     replay: Replay
     sent: Sequence[Message] | None
+    seams: Set[int]
 
 
 class Tracing:
@@ -113,11 +114,11 @@ class Tracing:
         is_due = self._records and (addition is not None or not self._is_stored)
         return not is_due or self._attempt("store the trace", self._write, trace, is_erased) is not False
 
-    def sending(self, replay: Replay, sent: Sequence[Message]) -> None:
+    def sending(self, replay: Replay, sent: Sequence[Message], seams: Set[int]) -> None:
         self._note_no_answer()  # A retry may have a condensed view, which a turn that fails does not keep.
         own = self._additions.setdefault(self._id, {})
         own.update((addition.id, addition) for _, addition in replay.new)
-        self._latest, self._is_answered = _Request(replay, sent), False
+        self._latest, self._is_answered = _Request(replay, sent, seams), False
 
     def was_altered(self) -> None:
         if self._latest:
@@ -126,9 +127,9 @@ class Tracing:
     def answered(self, answer: Message) -> None:
         """It does not block."""
         if self._latest:
-            (replay, messages), self._is_answered = self._latest, True
+            (replay, messages, seams), self._is_answered = self._latest, True
             places = [(position, addition.id) for position, addition in replay.new]
-            sent = Sent(self._id, places, replay.since, None if messages is None else seal_of(messages, answer))
+            sent = Sent(self._id, places, replay.since, None if messages is None else seal_of(messages, seams, answer))
             for name in names_of(replay.paths[-1], answer, self._session_id):
                 if self._requests.get(name) != sent:
                     self._requests[name] = self._unsaved[name] = sent

@@ -160,6 +160,21 @@ def test_an_agent_with_no_tools(start, stand_in, framework):
     assert not any(request.tools for request in stand_in.requests)
 
 
+@pytest.mark.parametrize("stand_in", ["anthropic"], indirect=True)
+@frameworks
+def test_a_turn_that_got_no_answer_is_erased(start, stand_in, memory, framework):
+    """With it goes the reason to join its request to the next, which later thinking was signed with."""
+    thread = start(framework)
+    stand_in.max_chars = 1
+    with pytest.raises(Exception, match=stand_in.too_long):
+        thread.ask("Hello")
+    stand_in.max_chars = None
+    [failed] = memory.episodes(kind="task")
+    thread.track()
+    memory.forget(failed.id)
+    thread.say("Thanks", "You are welcome.")
+
+
 @frameworks
 def test_a_turn_after_one_that_got_no_answer(start, stand_in, framework):
     def go_down(_):
