@@ -39,7 +39,7 @@ class RedisConnection:
             # A write that is sent again after a lost answer would be stored twice.
             "retry": Retry(NoBackoff(), 0),
         }
-        # The client's own check for a fork waits for a lock that another of the parent's threads may have held.
+        # A cluster's client has locks that it does not renew in a forked child.
         self._client = forks.PerProcess(partial(_connect, url, settings))
         deadline = time.monotonic() + wait
         while True:

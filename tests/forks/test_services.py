@@ -67,19 +67,19 @@ def test_each_process_keeps_its_own_conversation_in_redis(tmp_path, embedder, is
 
 
 @pytest.mark.service
-def test_a_child_does_not_wait_for_the_redis_clients_lock(tmp_path):
-    def ping():
+def test_a_child_does_not_wait_for_the_redis_cluster_clients_lock(tmp_path):
+    def write():
         with connection.use() as client:
-            return client.ping()
+            return client.set("key", "value")
 
-    with RedisServer(tmp_path) as redis, ThreadPoolExecutor(1) as other:
+    with RedisServer(tmp_path, is_cluster=True) as redis, ThreadPoolExecutor(1) as other:
         connection = RedisConnection(redis.url, wait=0)
         with connection.use() as client:
-            other.submit(client.connection_pool._lock.acquire).result()
+            other.submit(client.nodes_manager._lock.acquire).result()
         try:
-            assert in_child(ping)
+            assert in_child(write)
         finally:
-            other.submit(client.connection_pool._lock.release).result()
+            other.submit(client.nodes_manager._lock.release).result()
             connection.close()
 
 
