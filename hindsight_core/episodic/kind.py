@@ -95,13 +95,16 @@ class Episodes(MemoryKind):
 
     def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
         """A note that was written again. A task or a summary that was is only fuller, and still true."""
-        stored = [each for layer in scope.layers() for each in self._journal.table.get(layer, list(shown)).values()]
-        unchanged = {each.id for each in stored if short_hash(each.text) == shown[each.id]}
-        return {
-            note.id: [Replacement(note.id, note.text, f"- {note.at.date()} {with_speaker(note)}")]
-            for note in reversed(stored)
-            if note.kind in ("note", "turn") and note.id not in unchanged
-        }
+        table, waiting = self._journal.table, dict(shown)
+        changed: dict[str, Scope] = {}
+        for layer in scope.layers():
+            for id, text in table.note_texts(layer, list(waiting)).items():
+                if short_hash(text) == waiting[id]:
+                    del waiting[id]
+                else:
+                    changed.setdefault(id, layer)
+        notes = [note for id in waiting.keys() & changed for note in table.get(changed[id], [id]).values()]
+        return {n.id: [Replacement(n.id, n.text, f"- {n.at.date()} {with_speaker(n)}")] for n in notes}
 
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)

@@ -75,6 +75,12 @@ class EpisodeTable(Table):
                 found[id] = replace(found[id], steps=tuple(steps))
         return found
 
+    def note_texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+        """Of those that are notes or chat turns."""
+        return {
+            id: text for id, text, kind in self._select("id, text, kind", scope, "id", ids) if kind in ("note", "turn")
+        }
+
     def filed(self, scope: Scope, ids: Sequence[str]) -> list[Filed]:
         """In the order of `ids`, without steps."""
         rows = {row[0]: row for row in self._select(f"{_COLUMNS}, position, likeness, owner", scope, "id", ids)}

@@ -57,6 +57,9 @@ class Database(Protocol):
     def transaction(self, scope: Scope | None = None) -> AbstractContextManager[None]:
         """Commits durably on leaving, and nests. It excludes the scope's other writers, or with None all writers."""
 
+    def unflushed(self, scope: Scope) -> AbstractContextManager[None]:
+        """A `transaction` that does not wait for the disk. Until a later one has, a power cut may undo it, whole."""
+
     def erasing(self, scope: Scope | None = None) -> AbstractContextManager[None]:
         """A `transaction` whose deleted rows must leave the files too. If it changes any, a `scrub` is owed."""
 

@@ -21,7 +21,7 @@ class Trace:
     """Of the memories in `prompt`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Line:
     """One line of a block, and where it came from."""
 

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 
 from hindsight_core.model.scope import EVERY, Scope
@@ -22,6 +22,7 @@ class TraceTable(Table):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.transaction = database.transaction
+        self.unflushed = database.unflushed
         self._properties = PropertyTable(database)
 
     def add(self, scope: Scope, trace: StoredTrace) -> None:
@@ -33,7 +34,7 @@ class TraceTable(Table):
             self._database.execute(
                 f"INSERT INTO traces (user_id, agent_id, {_TRACE}) VALUES (?, ?, ?, ?, ?, ?, ?) "
                 "ON CONFLICT (user_id, agent_id, id) DO UPDATE SET additions = excluded.additions",
-                [*scope, trace.id, trace.session_id, trace.at, trace.query, Json(list(map(asdict, trace.additions)))],
+                [*scope, trace.id, trace.session_id, trace.at, trace.query, Json(list(map(_fields, trace.additions)))],
             )
             lines = [line for addition in trace.additions for line in addition.lines]
             # The query is the turn's own words, which are kept as its task, or as two chat turns.
@@ -133,6 +134,10 @@ def _where(
     tests = {"session_id = ?": session_id, "at >= ?": since, "at < ?": before}
     given = {test: value for test, value in tests.items() if value is not None}
     return " AND ".join([IN_SCOPE, *given]), [*scope, *given.values()]
+
+
+def _fields(addition: Addition) -> dict[str, object]:
+    return {"text": addition.text, "lines": [vars(line) for line in addition.lines]}
 
 
 def _trace(row: Row) -> StoredTrace:

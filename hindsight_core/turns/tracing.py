@@ -56,7 +56,10 @@ class _Request(NamedTuple):
 
 
 class Tracing:
-    """With the store down or `records` off, the turn's own requests still only grow: it holds them here."""
+    """With the store down or `records` off, the turn's own requests still only grow: it holds them here.
+
+    No write waits for the disk: a trace that a power cut undid costs its thread only a cache, and some thinking.
+    """
 
     def __init__(
         self, memory: Memory, guard: Callable[[], Guard], id: str, session_id: str | None, *, records: bool
@@ -110,9 +113,10 @@ class Tracing:
 
         False if there has been an erasure since `notice_erasure`, so that the addition may quote what is gone.
         """
+        if not self._records or (self._is_stored and addition is None):
+            return True
         trace = StoredTrace(self._id, self._session_id, self._began, storable(query), [addition] if addition else [])
-        is_due = self._records and (addition is not None or not self._is_stored)
-        return not is_due or self._attempt("store the trace", self._write, trace, is_erased) is not False
+        return self._attempt("store the trace", self._write, trace, is_erased) is not False
 
     def sending(self, replay: Replay, sent: Sequence[Message], seams: Set[int]) -> None:
         self._note_no_answer()  # A retry may have a condensed view, which a turn that fails does not keep.
@@ -142,7 +146,7 @@ class Tracing:
     def save(self) -> None:
         if self._is_stored and self._unsaved:
             unsaved, self._unsaved = self._unsaved, {}
-            self._attempt("store the trace", self._table.add_requests, self._scope, self._id, unsaved)
+            self._attempt("store the trace", self._write_requests, unsaved)
 
     def end(self) -> None:
         self._note_no_answer()
@@ -188,13 +192,17 @@ class Tracing:
         return any(additions.keys() - self._additions.get(id, {}).keys() for id, additions in held.items())
 
     def _write(self, trace: StoredTrace, is_erased: Callable[[], bool]) -> bool:
-        with self._table.transaction(self._scope):
+        with self._table.unflushed(self._scope):
             if self._table.last_erasure() != self._last_erasure:
                 return False
             if not is_erased():
                 self._table.add(self._scope, trace)
                 self._is_stored = True
         return True
+
+    def _write_requests(self, requests: dict[str, Sent]) -> None:
+        with self._table.unflushed(self._scope):
+            self._table.add_requests(self._scope, self._id, requests)
 
     def _attempt(self, doing: str, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R | None:
         if self.is_down:

@@ -158,3 +158,18 @@ def test_the_longest_names_fit_in_every_key(hindsight):
     memory.session(session).append({"role": "user", "content": "Hello"})
     fact = memory.add_fact(subject, relation, other, id=subject, sources=[id])
     assert (memory.get(id).session_id, memory.facts(about=subject)[0].id) == (session, fact.id)
+
+
+def test_only_an_unflushed_transaction_does_not_wait_for_the_disk(store, back_end):
+    database, scope = store.database, Scope("alice", "support")
+    setting, waiting = ("PRAGMA synchronous", 2) if back_end == "sqlite" else ("SHOW synchronous_commit", "on")
+
+    def waits():
+        return database.query(setting) == [(waiting,)]
+
+    with database.unflushed(scope):
+        assert not waits()
+    with pytest.raises(KeyError), database.unflushed(scope):
+        raise KeyError
+    with database.transaction(scope), database.unflushed(scope):
+        assert waits()

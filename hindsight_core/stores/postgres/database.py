@@ -89,6 +89,14 @@ class PostgresDatabase:
         with self._holding(locks):
             yield
 
+    @contextmanager
+    def unflushed(self, scope: Scope) -> Iterator[None]:
+        is_outermost = not self._joined()
+        with self.transaction(scope):
+            if is_outermost:
+                self.query("SELECT set_config('synchronous_commit', 'off', true)")
+            yield
+
     def erasing(self, scope: Scope | None = None) -> AbstractContextManager[None]:
         return self.transaction(scope)
 

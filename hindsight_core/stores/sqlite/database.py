@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -76,14 +76,22 @@ class SqliteDatabase:
         with self.transaction(), self.connection() as connection:
             connection.executemany(sql, map(_stored, rows))
 
+    def transaction(self, scope: Scope | None = None) -> AbstractContextManager[None]:
+        return self._transaction(is_flushed=True)
+
+    def unflushed(self, scope: Scope) -> AbstractContextManager[None]:
+        return self._transaction(is_flushed=False)
+
     @contextmanager
-    def transaction(self, scope: Scope | None = None) -> Iterator[None]:
+    def _transaction(self, *, is_flushed: bool) -> Iterator[None]:
         if self._joined():
             with self.connection():
                 yield
             return
         # Threads queue here, which is fairer and quicker than SQLite's polling.
         with self._write_lock, self.connection() as connection:
+            # Each says what it needs, so that a failure cannot leave the weaker setting to another.
+            connection.execute(f"PRAGMA synchronous = {'FULL' if is_flushed else 'NORMAL'}")
             begin_writing(connection)
             self._current.connection = connection
             try:
