@@ -12,6 +12,7 @@ from hindsight_core.model.errors import InvalidInputError, StoreError, needs_ext
 from hindsight_core.text.redaction import REDACTED
 
 with needs_extra("redis", "Keeping conversations in Redis"):
+    import redis
     from redis import Redis, RedisCluster, exceptions
     from redis.backoff import NoBackoff
     from redis.exceptions import WatchError
@@ -22,6 +23,7 @@ __all__ = ["RedisConnection", "WatchError"]
 _CONNECT_SECONDS = 2
 _ANSWER_SECONDS = 10
 _MOST_CONNECTIONS = 10_000
+_FIRST_WITH_CLUSTER_TRANSACTIONS = (6, 1)
 _REFUSED = (exceptions.AuthenticationError, exceptions.NoPermissionError)
 _UNREACHABLE = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ClusterDownError)
 _FAILURES = (exceptions.RedisError, exceptions.RedisClusterException)
@@ -99,6 +101,11 @@ def _connect(url: str, settings: dict[str, Any]) -> Any:
     if not is_cluster:
         return client
     client.close()
+    if tuple(map(int, redis.__version__.split(".")[:2])) < _FIRST_WITH_CLUSTER_TRANSACTIONS:
+        raise StoreError(
+            f"This Redis is a cluster, on which redis-py {redis.__version__} cannot run transactions. "
+            'Run: pip install "redis>=6.1"'
+        )
     return RedisCluster.from_url(url, **settings)
 
 

@@ -155,3 +155,11 @@ def test_no_acknowledged_append_is_lost_or_doubled_when_the_server_is_killed(tmp
         stored = [entry["text"] for entry in entries(ledger) if entry["outcome"] == "stored"]
         assert [text for text in texts[::2] if text in stored] == stored
         assert all("Cannot use Redis at" in entry["error"] for entry in entries(ledger) if entry["outcome"] == "failed")
+
+
+def test_a_client_with_no_transactions_on_a_cluster_is_refused_on_opening(open_at, server, shared_cluster, monkeypatch):
+    monkeypatch.setattr("redis.__version__", "6.0.0")
+    with pytest.raises(StoreError, match=r'redis-py 6.0.0.*pip install "redis>=6.1"'):
+        open_at(shared_cluster.url)
+    with open_at(server.url) as hindsight:
+        assert fill(hindsight).messages()
