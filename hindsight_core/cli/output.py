@@ -117,7 +117,8 @@ def progress_bar() -> Progress:
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
-        console=console,
+        # Before 14.3, a disabled bar still prints a blank line.
+        console=console if console.is_terminal else Console(quiet=True),
         transient=True,
         redirect_stdout=False,
         disable=not console.is_terminal,

@@ -10,11 +10,15 @@ from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
-import Stemmer
 
 from hindsight_core import forks
 from hindsight_core.model.search import Terms
 from hindsight_core.text.scripts import UNSPACED
+
+try:
+    from Stemmer import Stemmer
+except ImportError:  # The same stems in pure Python, for a Python that PyStemmer has no wheel for
+    from snowballstemmer import stemmer as Stemmer
 from hindsight_core.text.unicode import normalized
 
 # Vowel signs of Indic scripts are marks, which \w leaves out.
@@ -33,7 +37,7 @@ _VAGUE_BIGRAM = re.compile(
 )
 _LONGEST_CACHED = 64
 
-_stemmer = Stemmer.Stemmer("english")
+_stemmer = Stemmer("english")
 _stemmer_lock = forks.Lock()
 
 STOP_WORDS = frozenset(

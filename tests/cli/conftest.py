@@ -1,8 +1,13 @@
+import inspect
+
 import pytest
 from click.testing import CliRunner
 
 from hindsight_core.cli import main
 from tests.support.environment import clear_settings
+
+# Before 8.2, click's runner must be told to keep the two streams apart.
+_APART = {"mix_stderr": False} if "mix_stderr" in inspect.signature(CliRunner).parameters else {}
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +23,7 @@ def cli(location):
 
     def run(command, *arguments, code=0, db=location, input=None, env=None):
         line = [command, *(["--db", str(db)] if db else []), *map(str, arguments)]
-        result = CliRunner().invoke(main, line, input=input, env=env, catch_exceptions=False)
+        result = CliRunner(**_APART).invoke(main, line, input=input, env=env, catch_exceptions=False)
         assert code in (result.exit_code, None), result.output
         return result
 
