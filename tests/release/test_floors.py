@@ -6,7 +6,7 @@ from packaging.version import Version
 
 ROOT = Path(__file__).parents[2]
 NOT_FOR_USERS = ("dev", "benchmarks")
-THROUGH_LANGCHAIN = ("langchain-core", "langgraph")
+INDIRECT = ("langchain-core", "langgraph", "llama-index-instrumentation")
 
 
 def versions(lines, operator):
@@ -25,4 +25,4 @@ def test_ci_installs_the_declared_floor_of_every_dependency():
 
     lines = (ROOT / ".ci" / "floors.txt").read_text("utf-8").splitlines()
     pinned = versions([line for line in lines if line and not line.startswith("#")], "==")
-    assert declared == {name: version for name, version in pinned.items() if name not in THROUGH_LANGCHAIN}
+    assert declared == {name: version for name, version in pinned.items() if name not in INDIRECT}
