@@ -119,11 +119,12 @@ class Engine:
     def forget(self, scope: Scope, id: str) -> bool:
         """False if nothing has the id. A conversation goes only if nothing else has it."""
         with self._forgetting(scope):
-            was_quoted = self._erase_quoting(scope, [id], None)
-            erased = [kind.forget(scope, [id], None) for kind in self.kinds]
+            reached = self._with_dependents(scope, [id], None)
+            erased = [*(kind.forget(scope, [id], None) for kind in self.kinds), bool(self.traces.get(scope, [id]))]
             if any(erased):
+                self.traces.erase_quoting(scope, reached)
                 self.traces.note_erasure()
-        if not (any(erased) or self.conversations.erase(scope, id) or was_quoted):
+        if not (any(erased) or self.conversations.erase(scope, id)):
             return False
         self._finish_forgetting()
         return True
@@ -223,7 +224,8 @@ class Engine:
 
     def _erase_selected(self, scope: Scope, selected: dict[MemoryKind, list[str]], matching: MemoryFilter) -> None:
         with self._forgetting(scope):
-            self._erase_quoting(scope, [id for ids in selected.values() for id in ids], matching)
+            matched = [id for ids in selected.values() for id in ids]
+            self.traces.erase_quoting(scope, self._with_dependents(scope, matched, matching))
             if matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id):
                 self.traces.erase_where(scope, matching.session_id, matching.since, matching.before)
             if any(selected.values()):
@@ -231,12 +233,12 @@ class Engine:
             for kind, ids in selected.items():
                 kind.forget(scope, ids, matching)
 
-    def _erase_quoting(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
-        """The traces that quote these memories, or any that will go or change with them."""
+    def _with_dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        """These memories, and any that will go or change with them."""
         reached, latest = set(ids), set(ids)
         while latest := {id for kind in self.kinds for id in kind.dependents(scope, [*latest], matching)} - reached:
             reached |= latest
-        return self.traces.erase_quoting(scope, sorted(reached))
+        return sorted(reached)
 
     def _finish_forgetting(self) -> None:
         self.finish_erasure()

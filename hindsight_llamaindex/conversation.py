@@ -161,7 +161,7 @@ class Conversation(Handle):
         return _converted(shown._replace(messages=list(map(without_thinking, shown.messages))), LiteralMessage)
 
     def _before_question(self, call: Call, shown: Shown, question: str) -> list[ChatMessage]:
-        valid = with_valid_thinking(shown.messages, {}, frozenset() if shown.seams else self._unprompted)
+        valid = with_valid_thinking(shown.messages, frozenset(), frozenset() if shown.seams else self._unprompted)
         messages = _converted(shown._replace(messages=valid))
         if call.asked and call.asked.request() != as_query(question):
             call.asked = None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from hindsight_core.kind import Replacement
 from hindsight_core.recall.blocks import Block, fit
@@ -12,7 +11,9 @@ from hindsight_core.traces.records import Addition, Line, short_hash
 
 DOCUMENTS = "documents"
 
+_HEADING = "Changes to what was recalled earlier in this conversation"
 _WITHDRAWN_CHARS = 200
+_LEAST_TOKENS = 150
 
 Revisions = Mapping[str, Mapping[str, Sequence[Replacement]]]
 """By kind, the ids of the memories that no longer hold as they were shown, each with what stands in its place."""
@@ -27,7 +28,7 @@ class InView:
     def __contains__(self, line: object) -> bool:
         if not (isinstance(line, Line) and line.versions):
             return line in self._lines
-        return all(any(_tells(old, line.kind, *pair) for old in self._lines) for pair in line.versions.items())
+        return all(any(_covers(old, line, id) for old in self._lines) for id in line.versions)
 
     def read(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -47,22 +48,35 @@ class InView:
     def changes(self, revisions: Revisions, recalled: Sequence[Line], max_tokens: int) -> Addition:
         """A block that takes back each stale line. It says what holds now, unless that is in view or `recalled`."""
         known = {(line.kind, *pair) for line in (*self._lines, *recalled) for pair in line.versions.items()}
-        lines = []
+        lines: list[Line] = []
+        worded: list[str] = []
+        ends = [0]
         for old in reversed(self._lines):
-            changed = {id: each for id, each in revisions.get(old.kind, {}).items() if id in old.versions}
-            lines += [_withdrawal(old, id) for id in changed]
-            for new in chain.from_iterable(changed.values()):
-                if (key := (old.kind, new.id, short_hash(new.text))) not in known:
-                    known.add(key)
-                    lines.append(Line(old.kind, new.line, {new.id: key[2]}, list(new.sources)))
-        worded = [f"- {'No longer so' if each.is_withdrawn else 'Now'}: {each.text[2:]}" for each in lines]
-        block = Block("changes", "Changes to what was recalled earlier in this conversation", worded)
-        kept = fit([block], max_tokens)[block.name]
-        return Addition(block.render(kept), lines[: len(kept)])
+            for id, replacements in revisions.get(old.kind, {}).items():
+                if id not in old.versions:
+                    continue
+                lines.append(_withdrawal(old, id))
+                # Most of a note that was written again may still be true.
+                label = "Replaced by a newer version" if id in (new.id for new in replacements) else "No longer so"
+                worded.append(f"- {label}: {lines[-1].text[2:]}")
+                for new in replacements:
+                    if (key := (old.kind, new.id, short_hash(new.text))) not in known:
+                        known.add(key)
+                        lines.append(Line(old.kind, new.line, {new.id: key[2]}, list(new.sources)))
+                        worded.append(f"- Now: {new.line[2:]}")
+                ends.append(len(lines))
+        # One change always fits, and none is told by halves. The rest wait for the next turn.
+        budget = max(max_tokens, _LEAST_TOKENS)
+        block = Block("changes", _HEADING, worded, line_tokens=budget // 3)
+        kept = fit([block], budget)[block.name]
+        count = max(end for end in ends if end <= len(kept))
+        shown = [replace(line, text=f"- {text.partition(': ')[2]}") for line, text in zip(lines, kept, strict=False)]
+        return Addition(block.render(kept[:count]), shown[:count])
 
 
-def _tells(line: Line, kind: str, id: str, version: str) -> bool:
-    return line.kind == kind and line.versions.get(id) == version
+def _covers(old: Line, new: Line, id: str) -> bool:
+    was_cut_shorter = old.text.endswith("…") and len(old.text) < len(new.text)
+    return old.kind == new.kind and old.versions.get(id) == new.versions[id] and not was_cut_shorter
 
 
 def _withdrawal(line: Line, id: str) -> Line:

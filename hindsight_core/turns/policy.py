@@ -1,6 +1,7 @@
 """How an application wants its turns handled, and what each way into memory does with that."""
 
 import inspect
+import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -96,12 +97,16 @@ class Policy:
         )
 
     def lay_out(
-        self, found: Recall | None, passages: Sequence[Passage] = (), in_view: Container[Line] = ()
+        self,
+        found: Recall | None,
+        passages: Sequence[Passage] = (),
+        in_view: Container[Line] = (),
+        most: float = math.inf,
     ) -> Grounding:
         budget = self.recall_tokens
         if budget is None:
             budget = max(DEFAULT_MAX_TOKENS, found.max_tokens if found else 0)
-        return ground(passages, found, budget, self.layout, in_view)
+        return ground(passages, found, int(min(budget, most)), self.layout, in_view)
 
 
 def as_query(text: str) -> str:

@@ -27,6 +27,8 @@ _ERRORS_IN_QUERY = 3
 # With no token budget, nothing else would bound the blocks of a long thread.
 _MOST_KEPT_TOKENS = 32_000
 _CHANGES_SHARE = 1 / 3
+_MOST_SHARE = 2 / 3
+"""Of the budget that the system prompt and the tools leave, what one turn's blocks may take."""
 _ATTEMPTS = 3
 _PLACEHOLDER: Message = {"role": "user", "content": ""}
 
@@ -76,6 +78,7 @@ class Prompts:
         self._errors: list[str] = []
         self._has_new_errors = False
         self._reserved = 0
+        """For the turn's own blocks. Those of earlier turns get only what the messages leave."""
 
     def note_error(self, line: str) -> None:
         self._errors, self._has_new_errors = [*self._errors, line][-_ERRORS_IN_QUERY:], True
@@ -84,27 +87,18 @@ class Prompts:
         # Condensing comes first, since recall leaves out only what the model can still read. It may call a model, so
         # it holds no lock that a cancelled run would wait for.
         shown = _with_a_user(call.history.fit(call.beside.reserving(self._reserved)))
-        room = self._reserved + max(shown.room, 0) - _filler_tokens(shown)
         with self._lock:
+            room = self._reserved + max(shown.room, 0)
             replay = self._draft(call, shown, room)
-        needed = _tokens(replay.places) + _filler_tokens(shown)
-        if _tokens(replay.places) > room or (self.has_dropped_blocks and not shown.is_condensed):
-            # History has changed in any case, so a crowded view is condensed now rather than a turn or two later.
-            again = call.history.fit(call.beside.reserving(needed), is_crowded=self.has_dropped_blocks)
+        # Once blocks have gone, history has changed anyway. So a crowded view is condensed now, not a turn later.
+        is_crowded = self.has_dropped_blocks and not shown.is_condensed
+        if (needed := _tokens(shown, replay.places)) > room or is_crowded:
+            again = call.history.fit(call.beside.reserving(needed), is_crowded=is_crowded)
             if again.is_condensed:
-                shown, additions = _with_a_user(again), [addition for _, addition in replay.places]
-                with self._lock:
-                    replay = self._tracing.replay(shown.originals).afresh()
-                    replay.new = [Place(_latest_request(shown), addition) for addition in additions]
+                shown = _with_a_user(again)
+                replay = self._moved(replay, shown)
         with self._lock:
-            added = with_additions(shown.messages, replay.places, call.as_parts)
-            seams = shown.seams | replay.unanswered(added)
-            messages = with_valid_thinking(added, replay.requests, frozenset() if seams else call.trusted, seams)
-            self._tracing.sending(replay, messages, seams)
-            self._reserved = _tokens(place for place in replay.places if place.position >= _latest_request(shown))
-            self._reserved += _filler_tokens(shown)
-        mended = alternating(messages, seams, as_parts=call.as_parts)
-        return [message for message in mended if message is not _PLACEHOLDER]
+            return self._assemble(call, shown, replay)
 
     def ground(self, lay_out: Callable[[], Grounding]) -> Grounding:
         """For an engine that writes its prompt anew for each question. It is traced, and never sent again."""
@@ -116,6 +110,23 @@ class Prompts:
                     break
             return grounding
 
+    def _moved(self, replay: Replay, shown: Shown) -> Replay:
+        """The same blocks, for a view that was condensed to make room for them."""
+        with self._lock:
+            moved = self._tracing.replay(shown.originals).afresh()
+        moved.new = [Place(_latest_request(shown), addition) for _, addition in replay.places]
+        return moved
+
+    def _assemble(self, call: ModelCall, shown: Shown, replay: Replay) -> list[Message]:
+        """Thinking is checked last, against the messages as they will be sent."""
+        added = with_additions(shown.messages, replay.places, call.as_parts)
+        mended = alternating(added, shown.seams, replay.requests.keys(), as_parts=call.as_parts)
+        trusted = frozenset() if shown.seams else call.trusted
+        messages = with_valid_thinking([each for each in mended if each is not _PLACEHOLDER], replay.seals, trusted)
+        self._tracing.sending(replay, shown.originals[-1], messages)
+        self._reserved = _tokens(shown, [place for place in replay.places if place.position >= _latest_request(shown)])
+        return messages
+
     def _draft(self, call: ModelCall, shown: Shown, room: float) -> Replay:
         must_drop = shown.is_condensed
         for _ in range(_ATTEMPTS):
@@ -123,8 +134,8 @@ class Prompts:
             replay = self._tracing.replay(shown.originals)
             had_blocks = bool(replay.places)
             addition = None if must_drop else self._add_to(replay, call, shown)
-            kept = _tokens(replay.earlier)
-            is_too_large = had_blocks and (_tokens(replay.places) > room or kept > _MOST_KEPT_TOKENS)
+            kept = sum(estimate_tokens(each.text) for _, each in replay.earlier)
+            is_too_large = had_blocks and (_tokens(shown, replay.places) > room or kept > _MOST_KEPT_TOKENS)
             if must_drop or is_too_large:
                 replay, self.lessons = replay.afresh(), []
                 addition = self._add_to(replay, call, shown)
@@ -147,7 +158,8 @@ class Prompts:
         if is_whole and self._errors:
             found = _joined(found, self._recall(call, shown, request))
         in_view = InView(addition for _, addition in replay.places)
-        grounding = self._lay_out(found, call.passages if is_whole else (), in_view)
+        most = _MOST_SHARE * max(shown.capacity + self._reserved, 0)
+        grounding = self._lay_out(found, call.passages if is_whole else (), in_view, most)
         self.lessons = list({lesson.id: lesson for lesson in (*self.lessons, *grounding.lessons)}.values())
         if is_whole:
             self.grounding = grounding
@@ -156,9 +168,9 @@ class Prompts:
             replay.new.append(Place(max(spoken_to) if is_under_way else asked_at, addition))
         return addition
 
-    def _lay_out(self, found: Recall | None, passages: Sequence[Passage], in_view: InView) -> Grounding:
+    def _lay_out(self, found: Recall | None, passages: Sequence[Passage], in_view: InView, most: float) -> Grounding:
         policy, versions = self._asker.policy(), in_view.versions()
-        grounding = policy.lay_out(found, passages, in_view)
+        grounding = policy.lay_out(found, passages, in_view, most)
         if found is None or not versions:
             return grounding
         revisions = policy.guard.attempt("recall", revisions_of, self._memory, versions) or {}
@@ -176,12 +188,10 @@ class Prompts:
         return self._tracing.keep(self._asker.request() or WORDLESS_REQUEST, addition, self._asker.is_erased)
 
 
-def _tokens(places: Iterable[Place]) -> int:
-    return sum(estimate_tokens(f"{addition.text}\n\n") for _, addition in places)
-
-
-def _filler_tokens(shown: Shown) -> int:
-    return FILLER_TOKENS * count_fillers(shown.messages, shown.seams)
+def _tokens(shown: Shown, places: Iterable[Place]) -> int:
+    """Of all that a request has beyond its view."""
+    fillers = FILLER_TOKENS * count_fillers(shown.messages, shown.seams)
+    return fillers + sum(shown.count_tokens(f"{addition.text}\n\n") for _, addition in places)
 
 
 def _joined(found: Recall | None, others: Recall | None) -> Recall | None:

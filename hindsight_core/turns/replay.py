@@ -5,13 +5,14 @@ in the same messages, each fork of a thread finds its own, and the framework's s
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
+from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import plain
-from hindsight_core.traces.records import Addition, Sent, short_hash
+from hindsight_core.traces.records import Addition, short_hash
 from hindsight_core.turns.thinking import signatures_in, without_thinking
 from hindsight_core.working.alternation import joined
 
@@ -29,20 +30,25 @@ def paths_of(messages: Iterable[Message]) -> list[str]:
     return list(accumulate(messages, _follow, initial=""))
 
 
-def names_of(path: str, answer: Message, session_id: str | None) -> tuple[str, str]:
-    """What the request that got `answer` is stored under: for this very answer, and for any with its words.
+def names_of(path: str, answer: Message, session_id: str | None) -> list[str]:
+    """What the request that got `answer` is stored under, the surest first.
 
-    The second finds it when a client sends the history back without its ids, or under a new session.
+    The first outlasts an edit of the answer. The others find it for a client that sends back only the words.
     """
-    by_words = _follow(path, answer)
-    return short_hash(ascii((by_words, session_id, signatures_in(answer) or answer.get("id")))), by_words
+    by_words, identity = _follow(path, answer), signatures_in(answer) or answer.get("id")
+    exact = [short_hash(ascii((path, session_id, identity)))] if identity else []
+    return [*exact, short_hash(ascii((by_words, session_id))), by_words]
 
 
-def seal_of(sent: Sequence[Message], seams: Set[int], answer: Message) -> str | None:
+def names_of_failure(path: str, last: Message, session_id: str | None) -> list[str]:
+    """For a request that ended with `last` and got no answer. The second name outlasts condensing."""
+    return [short_hash(ascii((each, session_id, "failed"))) for each in (path, _follow(str(last.get("id")), last))]
+
+
+def seal_of(sent: Iterable[Message], answer: Message) -> str | None:
     if not (signatures := signatures_in(answer)):
         return None
-    digest = _digest("", sent, range(len(sent)), seams)
-    return short_hash(ascii((digest, signatures)))
+    return short_hash(ascii((reduce(_digest, sent, ""), signatures)))
 
 
 def with_additions(messages: Sequence[Message], places: Iterable[Place], as_parts: bool) -> list[Message]:
@@ -63,17 +69,14 @@ def with_additions(messages: Sequence[Message], places: Iterable[Place], as_part
 
 
 def with_valid_thinking(
-    messages: Sequence[Message],
-    requests: Mapping[int, Sent],
-    trusted: Set[str] = frozenset(),
-    seams: Set[int] = frozenset(),
+    messages: Sequence[Message], seals: Set[str | None], trusted: Set[str] = frozenset()
 ) -> list[Message]:
     """Signed thinking stays only behind the very messages that it was written for, or if its signature is `trusted`."""
     valid, digest, digested = list(messages), "", 0
     for position, message in enumerate(messages):
         if (signatures := signatures_in(message)) and not trusted >= set(signatures):
-            digest, digested = _digest(digest, valid, range(digested, position), seams), position
-            if position not in requests or requests[position].seal != short_hash(ascii((digest, signatures))):
+            digest, digested = reduce(_digest, valid[digested:position], digest), position
+            if short_hash(ascii((digest, signatures))) not in seals:
                 valid[position] = without_thinking(message)
     return valid
 
@@ -85,9 +88,6 @@ def _follow(path: str, message: Message) -> str:
     return short_hash(ascii((path, message["role"], text[:_KNOWN_BY_CHARS], len(text), calls)))
 
 
-def _digest(digest: str, messages: Sequence[Message], positions: range, seams: Set[int]) -> str:
-    """The seams count too, since what makes roles alternate there is sent, and signed, with the messages."""
-    for position in positions:
-        fields = [messages[position].get(key) or None for key in ("role", "content", "tool_calls", "tool_call_id")]
-        digest = short_hash(digest + json.dumps([plain(fields), position in seams], sort_keys=True, ensure_ascii=False))
-    return digest
+def _digest(digest: str, message: Message) -> str:
+    fields = [message.get(key) or None for key in ("role", "content", "tool_calls", "tool_call_id")]
+    return short_hash(digest + json.dumps(plain(fields), sort_keys=True, ensure_ascii=False))

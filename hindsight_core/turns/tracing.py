@@ -1,7 +1,7 @@
 """One turn's use of the traces: it reads how earlier requests were made, and stores how its own were."""
 
-from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -11,12 +11,10 @@ from hindsight_core.memory import Memory, erase_trace, traces_of
 from hindsight_core.model.messages import Message
 from hindsight_core.traces.records import Addition, Sent, StoredTrace
 from hindsight_core.turns.guard import Guard
-from hindsight_core.turns.replay import Place, names_of, paths_of, seal_of
+from hindsight_core.turns.replay import Place, names_of, names_of_failure, paths_of, seal_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_NO_ANSWER: Message = {"role": "assistant", "content": ""}
 
 
 @dataclass(slots=True)
@@ -34,15 +32,9 @@ class Replay:
     def places(self) -> list[Place]:
         return self.earlier + self.new
 
-    def unanswered(self, messages: Sequence[Message]) -> set[int]:
-        """Where the user speaks after a turn that got no last answer: it failed, or a tool's result stood for one."""
-        found, is_waiting = set(), False
-        for position, message in enumerate(messages):
-            if message["role"] == "user" and (is_waiting or position in self.requests):
-                found.add(position)
-            if message["role"] != "tool":
-                is_waiting = position in self.requests and bool(message.get("tool_calls"))
-        return found
+    @property
+    def seals(self) -> set[str | None]:
+        return {sent.seal for sent in self.requests.values()}
 
     def afresh(self) -> "Replay":
         """Without any of the blocks."""
@@ -51,8 +43,9 @@ class Replay:
 
 class _Request(NamedTuple):
     replay: Replay
+    last: Message
+    """Of the view, as the conversation has it."""
     sent: Sequence[Message] | None
-    seams: Set[int]
 
 
 class Tracing:
@@ -90,14 +83,15 @@ class Tracing:
         """`messages` are those of a view, as they were before any was shortened."""
         paths = paths_of(messages)
         unanswered = self._take_up_latest(messages, paths)
-        names = {
-            position: names_of(paths[position], message if message["role"] != "user" else _NO_ANSWER, self._session_id)
-            for position, (before, message) in enumerate(pairwise(messages), 1)
-            if message["role"] == "assistant" or (message["role"] == "user" and before["role"] in ("user", "tool"))
-        }
-        if unknown := [name for pair in names.values() if pair[0] not in self._requests for name in pair]:
+        names = {}
+        for at, (before, message) in enumerate(pairwise(messages), 1):
+            if message["role"] == "assistant":
+                names[at] = names_of(paths[at], message, self._session_id)
+            elif message["role"] == "user" and before["role"] in ("user", "tool"):
+                names[at] = names_of_failure(paths[at], before, self._session_id)
+        if unknown := [name for each in names.values() if each[0] not in self._requests for name in each]:
             self._attempt("read the traces", self._read, unknown)
-        found = ((at, self._requests.get(exact) or self._requests.get(alike)) for at, (exact, alike) in names.items())
+        found = ((at, next(filter(None, map(self._requests.get, each)), None)) for at, each in names.items())
         requests = {position: sent for position, sent in found if sent}
         since = max((each.since for each in (*requests.values(), unanswered) if each), default=0)
         earlier = [
@@ -118,11 +112,11 @@ class Tracing:
         trace = StoredTrace(self._id, self._session_id, self._began, storable(query), [addition] if addition else [])
         return self._attempt("store the trace", self._write, trace, is_erased) is not False
 
-    def sending(self, replay: Replay, sent: Sequence[Message], seams: Set[int]) -> None:
+    def sending(self, replay: Replay, last: Message, sent: Sequence[Message]) -> None:
         self._note_no_answer()  # A retry may have a condensed view, which a turn that fails does not keep.
         own = self._additions.setdefault(self._id, {})
         own.update((addition.id, addition) for _, addition in replay.new)
-        self._latest, self._is_answered = _Request(replay, sent, seams), False
+        self._latest, self._is_answered = _Request(replay, last, sent), False
 
     def was_altered(self) -> None:
         if self._latest:
@@ -130,13 +124,11 @@ class Tracing:
 
     def answered(self, answer: Message) -> None:
         """It does not block."""
-        if self._latest:
-            (replay, messages, seams), self._is_answered = self._latest, True
-            places = [(position, addition.id) for position, addition in replay.new]
-            sent = Sent(self._id, places, replay.since, None if messages is None else seal_of(messages, seams, answer))
-            for name in names_of(replay.paths[-1], answer, self._session_id):
-                if self._requests.get(name) != sent:
-                    self._requests[name] = self._unsaved[name] = sent
+        if latest := self._latest:
+            seal = None if latest.sent is None else seal_of(latest.sent, answer)
+            for name in names_of(latest.replay.paths[-1], answer, self._session_id):
+                self._note(name, replace(self._record_of(latest.replay), seal=seal))
+            self._is_answered = True
 
     @property
     def must_save(self) -> bool:
@@ -158,8 +150,17 @@ class Tracing:
             self._attempt("erase the trace", erase_trace, self._memory, self._id)
 
     def _note_no_answer(self) -> None:
-        if not self._is_answered:
-            self.answered(_NO_ANSWER)
+        if (latest := self._latest) and not self._is_answered:
+            by_path, by_message = names_of_failure(latest.replay.paths[-1], latest.last, self._session_id)
+            self._note(by_path, self._record_of(latest.replay))
+            self._note(by_message, Sent(self._id, [], 0))
+
+    def _record_of(self, replay: Replay) -> Sent:
+        return Sent(self._id, [(position, addition.id) for position, addition in replay.new], replay.since)
+
+    def _note(self, name: str, sent: Sent) -> None:
+        if self._requests.get(name) != sent:
+            self._requests[name] = self._unsaved[name] = sent
 
     def _take_up_latest(self, messages: Sequence[Message], paths: Sequence[str]) -> Replay | None:
         """The latest request, if the view goes on from it with no answer, as when a call is tried again."""

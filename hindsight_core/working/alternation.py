@@ -6,30 +6,33 @@ from typing import Any
 from hindsight_core.model.messages import Message
 from hindsight_core.working.content import FRAME_TOKENS
 
-# By the roles on each side. A user after a tool result is out of turn too: the assistant has yet to answer.
-_FILLERS: dict[tuple[str, str], Message] = {
-    ("tool", "user"): {"role": "assistant", "content": "(…)"},
-    ("assistant", "assistant"): {"role": "user", "content": "(…)"},
-}
+_NO_ANSWER: Message = {"role": "assistant", "content": "(…)"}
+_NO_REQUEST: Message = {"role": "user", "content": "(…)"}
 FILLER_TOKENS = FRAME_TOKENS + 3
 
 
-def alternating(messages: Sequence[Message], seams: Set[int], *, as_parts: bool = False) -> list[Message]:
-    """`seams` are the positions of the messages that did not follow the one before in the conversation itself."""
+def alternating(
+    messages: Sequence[Message], seams: Set[int], unanswered: Set[int] = frozenset(), *, as_parts: bool = False
+) -> list[Message]:
+    """Two messages that the user meant to send in a row stay so.
+
+    Args:
+        seams: The positions of the messages that did not follow the one before in the conversation itself.
+        unanswered: Those of the messages that follow a request which failed.
+    """
     mended: list[Message] = []
     for position, message in enumerate(messages):
-        roles = (mended[-1]["role"], message["role"]) if mended and position in seams else None
-        if roles == ("user", "user"):
+        if filler := _filler(messages, position, seams, unanswered):
+            mended.append(dict(filler))
+        elif position in seams and mended[-1]["role"] == message["role"] == "user":
             before = mended.pop()
             message = before | message | {"content": joined(before["content"], message["content"], as_parts)}
-        elif roles in _FILLERS:
-            mended.append(dict(_FILLERS[roles]))
         mended.append(message)
     return mended
 
 
 def count_fillers(messages: Sequence[Message], seams: Set[int]) -> int:
-    return sum((messages[at - 1]["role"], messages[at]["role"]) in _FILLERS for at in seams)
+    return sum(_filler(messages, position, seams, frozenset()) is not None for position in range(len(messages)))
 
 
 def joined(first: str | list[Any], second: str | list[Any], as_parts: bool = False) -> str | list[Any]:
@@ -41,3 +44,11 @@ def joined(first: str | list[Any], second: str | list[Any], as_parts: bool = Fal
     # Clients that join the parts put one line break between them.
     lead = [{"type": "text", "text": f"{first}\n" if as_parts else first}] if isinstance(first, str) else first
     return [*lead, *([{"type": "text", "text": second}] if isinstance(second, str) else second)]
+
+
+def _filler(messages: Sequence[Message], position: int, seams: Set[int], unanswered: Set[int]) -> Message | None:
+    roles = [message["role"] for message in messages[position - 1 : position + 1]] if position else []
+    # After a tool's result it is still the assistant's turn.
+    if roles == ["tool", "user"] or (roles == ["user", "user"] and position in unanswered):
+        return _NO_ANSWER
+    return _NO_REQUEST if roles == ["assistant", "assistant"] and position in seams else None

@@ -19,7 +19,7 @@ from hindsight_core.working.condensation import Condensation, Reason
 from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCondenser
 from hindsight_core.working.condensers.sections import long_term_summary, tidy
 from hindsight_core.working.condensers.span import Span, redacted_messages, redacted_text
-from hindsight_core.working.content import message_tokens
+from hindsight_core.working.content import TokenCounter, message_tokens
 from hindsight_core.working.draft import Draft
 from hindsight_core.working.groups import Group, group_messages
 from hindsight_core.working.options import WorkingOptions
@@ -57,6 +57,9 @@ class Shown(NamedTuple):
     """Whether it was condensed just now."""
     given: list[Message] | None = None
     """None stands for `messages`."""
+    capacity: float = math.inf
+    """The tokens that the system prompt, the tool schemas and any reserve leave for all else."""
+    count_tokens: TokenCounter = estimate_tokens
 
     @property
     def originals(self) -> list[Message]:
@@ -139,6 +142,8 @@ class View:
             room=self._limits.max_tokens - self.tokens,
             seams=frozenset(at for at, (a, b) in enumerate(pairwise(ids), 1) if a is None or b != a + 1),
             is_condensed=self._is_condensed,
+            capacity=self._limits.max_tokens - self._size.fixed_tokens,
+            count_tokens=self._setup.count,
             given=[message if id is None else self._given[id] for id, message in entries],
         )
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import pytest
-from langchain.agents.middleware import dynamic_prompt
+from langchain.agents import create_agent
+from langchain.agents.middleware import PIIMiddleware, dynamic_prompt
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from hindsight_core import AsyncHindsight, AsyncMemory, InvalidInputError, Memory, StoreError
@@ -272,3 +274,23 @@ assert fails("from hindsight_langchain import HindsightMemory", "langchain-class
 
 def test_a_missing_extra_gives_the_install_command():
     subprocess.run([sys.executable, "-c", ABSENT], check=True)
+
+
+def test_blocks_stay_when_other_middleware_edits_the_answer(run, memory):
+    memory.remember(NOTE)
+    model = scripted("Write to sam@example.org")
+    middleware = [PIIMiddleware("email", apply_to_output=True), HindsightMiddleware(memory, strict=True)]
+    built = create_agent(model, middleware=middleware, checkpointer=InMemorySaver())
+    run.invoke(built, ask(QUESTION), thread())
+    run.invoke(built, ask("Thanks"), thread())
+    assert [message.text for message in model.prompts[1]] == [model.prompt(0), "Write to [REDACTED_EMAIL]", "Thanks"]
+
+
+def test_threads_that_open_alike_keep_their_own_blocks_when_a_client_sends_only_words(run, agent, memory):
+    model = scripted("Fine.")
+    built = agent(model)
+    for name in "one", "two":
+        memory.remember(f"{NOTE} {name}")
+        run.invoke(built, ask(QUESTION), thread(name))
+    run.invoke(built, {"messages": [("user", QUESTION), ("ai", "Fine."), ("user", "Thanks")]}, thread("one"))
+    assert model.prompts[2][0].text == model.prompt(0) != model.prompt(1)

@@ -54,4 +54,4 @@ async def test_the_turn_after_a_crash_sees_what_was_done(llm, chat):
     with pytest.raises(TimeoutError):
         await agent.run(REQUEST, memory=chat)
     await agent.run("Carry on", memory=chat)
-    assert [message.role.value for message in llm.prompts[-1]] == ["user", "assistant", "tool", "user"]
+    assert [message.role.value for message in llm.prompts[-1]] == ["user", "assistant", "tool", "assistant", "user"]

@@ -163,7 +163,7 @@ def test_an_agent_with_no_tools(start, stand_in, framework):
 @pytest.mark.parametrize("stand_in", ["anthropic"], indirect=True)
 @frameworks
 def test_a_turn_that_got_no_answer_is_erased(start, stand_in, memory, framework):
-    """With it goes the reason to join its request to the next, which later thinking was signed with."""
+    """With it goes the reason to put an answer after its request, which later thinking was signed with."""
     thread = start(framework)
     stand_in.max_chars = 1
     with pytest.raises(Exception, match=stand_in.too_long):
@@ -190,3 +190,16 @@ def test_a_turn_after_one_that_got_no_answer(start, stand_in, framework):
     stand_in.max_chars = None
     assert FACT[2] in thread.track()[0].text
     thread.say("Thanks", "You are welcome.")
+
+
+@frameworks
+def test_a_turn_that_got_no_answer_is_condensed(start, stand_in, framework):
+    thread = start(framework, max_tokens=2_400)
+    stand_in.max_chars = 1
+    with pytest.raises(Exception, match=stand_in.too_long[:18]):
+        thread.ask(REFUND)
+    stand_in.max_chars = None
+    thread.track()
+    for n in range(8):
+        thread.say(f"Point {n}: " + "the van was late. " * 70, f"Sorry about {n}.")
+    assert "conversation_summary" in stand_in.requests[-1].text

@@ -119,9 +119,9 @@ def test_a_note_in_view_that_is_written_again_is_corrected_each_time(agent, memo
     assert only_grew(prompts)
     assert lines_of(text_of(prompts[-1])) == [
         "- 2026-01-01 Parcels for Leeds go by zebrafish",
-        "- No longer so: 2026-01-01 Parcels for Leeds go by zebrafish",
+        "- Replaced by a newer version: 2026-01-01 Parcels for Leeds go by zebrafish",
         "- 2026-01-01 Parcels for Leeds go by bicycle",
-        "- No longer so: 2026-01-01 Parcels for Leeds go by bicycle",
+        "- Replaced by a newer version: 2026-01-01 Parcels for Leeds go by bicycle",
         "- 2026-01-01 Parcels for Leeds go by zebrafish",
     ]
 
@@ -302,3 +302,46 @@ def test_a_long_result_is_scanned_once_however_many_steps_follow(new_agent, monk
     agent.tools = [read]
     agent.say("Read it all", *(Use("read", {"page": page}) for page in range(8)), "Done.")
     assert len(scanned) == 2 * 8  # Its ends, and its middle.
+
+
+def test_forgetting_a_shared_memory_from_a_scope_that_was_shown_it_is_refused(agent, hindsight, memory):
+    hindsight.shared_by_everyone().remember(NOTE, id="note")
+    agent.say(QUESTION, "Slowly.")
+    with pytest.raises(NotFoundError):
+        memory.forget("note")
+    assert memory.traces()[0].ids == ["note"]
+
+
+def test_a_trace_goes_with_a_source_that_its_fact_gained_later(agent, memory):
+    memory.add_fact("parcel", "goes by", "night train", id="fact")
+    agent.say("Where is my parcel?", "On its way.")
+    memory.add_fact("parcel", "goes by", "night train", id="fact", sources=[memory.remember("Something", id="s").id])
+    memory.forget("s")
+    assert memory.traces() == []
+
+
+def test_a_line_that_was_cut_for_room_comes_again_in_full(new_agent, memory):
+    memory.remember("Parcels for Leeds go " + "very " * 60 + "slowly by zebrafish")
+    agent = new_agent(recall_tokens=60)
+    assert lines_of(text_of(agent.say("very very " + QUESTION, "So.")[0]))[0].endswith("…")
+    del agent.options["recall_tokens"]
+    assert "zebrafish" in agent.say("Again: very very " + QUESTION, "So.")[0][-1][1]
+
+
+def test_a_change_is_never_told_by_halves(new_agent, memory):
+    agent = new_agent(recall_tokens=200)
+    for number in 12, 34:
+        for thing in "locker", "bicycle", "kayak":
+            memory.remember(f"My {thing} has the number {number}, " + "as was said " * 8, id=thing)
+        agent.say("The number, " + "as was said " * 8 if number == 12 else "Two plus two?", "So.")
+    *_, last = (agent.say(f"Joke {number}?", "Ha.")[0] for number in range(3))
+    text = text_of(last)
+    assert text.count("Replaced by") == text.count("- Now:") == text.count("number 34") == 3
+
+
+def test_blocks_leave_room_for_the_request_in_a_small_budget(new_agent, memory):
+    for number in range(5):
+        memory.remember(f"Parcels for Leeds {number} " + "go on " * 150)
+    [prompt] = new_agent(max_tokens=600).say(QUESTION + " go on", "So.")
+    assert "Parcels for Leeds" in text_of(prompt)
+    assert estimate_tokens(text_of(prompt)) <= 600

@@ -90,6 +90,9 @@ class Facts(DerivedKind):
                 self.graph.remove_alias(scope, alias)
         return erased > 0
 
+    def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        return [item.record.id for item in self.graph.table.citing(scope, ids)]
+
     def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
         now, table = datetime.now(UTC), self.graph.table
         stored = [item for layer in scope.layers() for item in table.get(layer, list(shown))]
