@@ -89,7 +89,7 @@ class Tracing:
                 names[at] = names_of(paths[at], message, self._session_id)
             elif message["role"] == "user" and before["role"] in ("user", "tool"):
                 names[at] = names_of_failure(paths[at], before, self._session_id)
-        if unknown := [name for each in names.values() if each[0] not in self._requests for name in each]:
+        if unknown := [each for each in names.values() if each[0] not in self._requests]:
             self._attempt("read the traces", self._read, unknown)
         found = ((at, next(filter(None, map(self._requests.get, each)), None)) for at, each in names.items())
         requests = {position: sent for position, sent in found if sent}
@@ -175,10 +175,13 @@ class Tracing:
             return None
         return replay
 
-    def _read(self, names: Sequence[str]) -> None:
-        found = self._table.requests(self._scope, names)
+    def _read(self, wanted: Sequence[Sequence[str]]) -> None:
+        """The other names of a request are tried only if its first is not there."""
+        firsts = [first for first, *_ in wanted]
+        found = self._table.requests(self._scope, firsts)
+        found |= self._table.requests(self._scope, [n for first, *rest in wanted if first not in found for n in rest])
         self._additions |= self._load({sent.trace_id for sent in found.values()}.difference(self._additions))
-        self._requests = dict.fromkeys(names) | found | self._requests
+        self._requests = dict.fromkeys(firsts) | found | self._requests
 
     def _load(self, ids: set[str]) -> dict[str, dict[str, Addition]]:
         traces = self._table.get(self._scope, sorted(ids))
