@@ -226,8 +226,8 @@ class Engine:
         with self._forgetting(scope):
             matched = [id for ids in selected.values() for id in ids]
             self.traces.erase_quoting(scope, self._with_dependents(scope, matched, matching))
-            if matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id):
-                self.traces.erase_where(scope, matching.session_id, matching.since, matching.before)
+            if matching.reaches_conversations:
+                self.traces.erase_where(scope, matching)
             if any(selected.values()):
                 self.traces.note_erasure()
             for kind, ids in selected.items():

@@ -61,6 +61,11 @@ class MemoryFilter:
         return self == MemoryFilter(since=self.since, before=self.before)
 
     @property
+    def reaches_conversations(self) -> bool:
+        """Times alone match a conversation's log and traces too, as does a `session_id` alone."""
+        return self.is_by_time_alone or self == MemoryFilter(session_id=self.session_id)
+
+    @property
     def is_everything(self) -> bool:
         return self == MemoryFilter()
 

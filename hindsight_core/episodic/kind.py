@@ -16,8 +16,8 @@ from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.store import Store
+from hindsight_core.text.terms import short_hash
 from hindsight_core.threads import Background
-from hindsight_core.traces.records import short_hash
 
 _SAVE_RECALLED_SECONDS = 30
 _PENDING_SECONDS = 5

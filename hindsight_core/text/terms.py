@@ -14,12 +14,12 @@ import numpy as np
 from hindsight_core import forks
 from hindsight_core.model.search import Terms
 from hindsight_core.text.scripts import UNSPACED
+from hindsight_core.text.unicode import normalized
 
 try:
     from Stemmer import Stemmer
 except ImportError:  # The same stems in pure Python, for a Python that PyStemmer has no wheel for
     from snowballstemmer import stemmer as Stemmer
-from hindsight_core.text.unicode import normalized
 
 # Vowel signs of Indic scripts are marks, which \w leaves out.
 _LETTER = f"(?:[^\\W_{UNSPACED}]|[\u0900-\u0dff])"
@@ -94,6 +94,11 @@ def hash_term(term: str) -> int:
 
 def hash_terms(terms: Iterable[str]) -> Terms:
     return np.fromiter(map(hash_term, terms), dtype=np.uint32)
+
+
+def short_hash(*parts: str) -> str:
+    """Stored ids and keys are made of it."""
+    return blake2b("\n".join(parts).encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
 
 
 def hash_label(label: str | None) -> int:

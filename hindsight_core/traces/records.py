@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from hashlib import blake2b
+
+from hindsight_core.text.terms import short_hash
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,10 +68,6 @@ class StoredTrace:
     at: datetime
     query: str
     additions: list[Addition] = field(default_factory=list)
-
-
-def short_hash(text: str) -> str:
-    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
 
 
 def trace_of(stored: StoredTrace) -> Trace:

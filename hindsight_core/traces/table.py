@@ -4,8 +4,9 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 
+from hindsight_core.episodic.table import where_of
+from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.stores.database import IN_SCOPE, Database, Json, Row, read_json, read_time
 from hindsight_core.stores.properties import PropertyTable
@@ -62,9 +63,9 @@ class TraceTable(Table):
         )
 
     def latest(self, scope: Scope, session_id: str | None, limit: int) -> list[StoredTrace]:
-        where, values = _where(scope, session_id, None, None)
+        where, values = where_of(MemoryFilter(session_id=session_id))
         sql = f"SELECT {_TRACE} FROM traces WHERE {where} ORDER BY at DESC, id DESC LIMIT ?"
-        return list(map(_trace, self._database.query(sql, [*values, limit])))
+        return list(map(_trace, self._database.query(sql, [*scope, *values, limit])))
 
     def scan(self, scope: Scope) -> Iterator[list[StoredTrace]]:
         for rows in pages(self._database, scope, "traces", "id", _TRACE):
@@ -96,12 +97,11 @@ class TraceTable(Table):
         sql = f"SELECT user_id, agent_id, trace_id FROM trace_quotes WHERE {where}"
         return self._erase(self._among(sql, list(readers.values()), ids))
 
-    def erase_where(
-        self, scope: Scope, session_id: str | None, since: datetime | None = None, before: datetime | None = None
-    ) -> bool:
-        """None matches anything."""
-        where, values = _where(scope, session_id, since, before)
-        return self._erase(self._database.query(f"SELECT user_id, agent_id, id FROM traces WHERE {where}", values))
+    def erase_where(self, scope: Scope, matching: MemoryFilter) -> bool:
+        """For a filter that `reaches_conversations`."""
+        where, values = where_of(matching)
+        sql = f"SELECT user_id, agent_id, id FROM traces WHERE {where}"
+        return self._erase(self._database.query(sql, [*scope, *values]))
 
     def erase_user(self, user_id: str) -> None:
         if self._database.query("SELECT 1 FROM traces WHERE user_id = ? LIMIT 1", [user_id]):
@@ -126,14 +126,6 @@ class TraceTable(Table):
             places, since, seal = read_json(detail)
             found[answer] = Sent(trace_id, [(position, id) for position, id in places], since, seal)
         return found
-
-
-def _where(
-    scope: Scope, session_id: str | None, since: datetime | None, before: datetime | None
-) -> tuple[str, list[object]]:
-    tests = {"session_id = ?": session_id, "at >= ?": since, "at < ?": before}
-    given = {test: value for test, value in tests.items() if value is not None}
-    return " AND ".join([IN_SCOPE, *given]), [*scope, *given.values()]
 
 
 def _fields(addition: Addition) -> dict[str, object]:

@@ -12,7 +12,8 @@ from hindsight_core.result import TIERS, Recall, fit_prompt, records_of
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, clip_tokens, estimate_tokens
-from hindsight_core.traces.records import Addition, Line, short_hash
+from hindsight_core.text.terms import short_hash
+from hindsight_core.traces.records import Addition, Line
 from hindsight_core.turns.in_view import DOCUMENTS
 
 Layout = str | Callable[[Mapping[str, str]], str]

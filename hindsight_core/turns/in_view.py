@@ -7,7 +7,8 @@ from hindsight_core.kind import Replacement
 from hindsight_core.recall.blocks import Block, fit
 from hindsight_core.semantic.facts.block import LINK
 from hindsight_core.text.sizes import clip
-from hindsight_core.traces.records import Addition, Line, short_hash
+from hindsight_core.text.terms import short_hash
+from hindsight_core.traces.records import Addition, Line
 
 DOCUMENTS = "documents"
 

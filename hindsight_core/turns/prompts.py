@@ -173,7 +173,8 @@ class Prompts:
         grounding = policy.lay_out(found, passages, in_view, most)
         if found is None or not versions:
             return grounding
-        revisions = policy.guard.attempt("recall", revisions_of, self._memory, versions) or {}
+        if not (revisions := policy.guard.attempt("recall", revisions_of, self._memory, versions)):
+            return grounding
         changes = in_view.changes(revisions, grounding.lines, int(found.max_tokens * _CHANGES_SHARE))
         return grounding.after(changes)
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import plain
-from hindsight_core.traces.records import Addition, short_hash
+from hindsight_core.text.terms import short_hash
+from hindsight_core.traces.records import Addition
 from hindsight_core.turns.thinking import signatures_in, without_thinking
 from hindsight_core.working.alternation import joined
 
@@ -48,7 +49,7 @@ def names_of_failure(path: str, last: Message, session_id: str | None) -> list[s
 def seal_of(sent: Iterable[Message], answer: Message) -> str | None:
     if not (signatures := signatures_in(answer)):
         return None
-    return short_hash(ascii((reduce(_digest, sent, ""), signatures)))
+    return _seal(reduce(_digest, sent, ""), signatures)
 
 
 def with_additions(messages: Sequence[Message], places: Iterable[Place], as_parts: bool) -> list[Message]:
@@ -76,9 +77,13 @@ def with_valid_thinking(
     for position, message in enumerate(messages):
         if (signatures := signatures_in(message)) and not trusted >= set(signatures):
             digest, digested = reduce(_digest, valid[digested:position], digest), position
-            if short_hash(ascii((digest, signatures))) not in seals:
+            if _seal(digest, signatures) not in seals:
                 valid[position] = without_thinking(message)
     return valid
+
+
+def _seal(digest: str, signatures: list[str]) -> str:
+    return short_hash(ascii((digest, signatures)))
 
 
 def _follow(path: str, message: Message) -> str:

@@ -1,7 +1,7 @@
 """One turn's use of the traces: it reads how earlier requests were made, and stores how its own were."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -126,8 +126,9 @@ class Tracing:
         """It does not block."""
         if latest := self._latest:
             seal = None if latest.sent is None else seal_of(latest.sent, answer)
+            sent = self._record_of(latest.replay, seal)
             for name in names_of(latest.replay.paths[-1], answer, self._session_id):
-                self._note(name, replace(self._record_of(latest.replay), seal=seal))
+                self._note(name, sent)
             self._is_answered = True
 
     @property
@@ -155,8 +156,8 @@ class Tracing:
             self._note(by_path, self._record_of(latest.replay))
             self._note(by_message, Sent(self._id, [], 0))
 
-    def _record_of(self, replay: Replay) -> Sent:
-        return Sent(self._id, [(position, addition.id) for position, addition in replay.new], replay.since)
+    def _record_of(self, replay: Replay, seal: str | None = None) -> Sent:
+        return Sent(self._id, [(position, addition.id) for position, addition in replay.new], replay.since, seal)
 
     def _note(self, name: str, sent: Sent) -> None:
         if self._requests.get(name) != sent:

@@ -62,7 +62,7 @@ class Conversations:
 
     def select(self, scope: Scope, matching: MemoryFilter) -> list[str]:
         """Times alone match a conversation by when it was last added to, and a `session_id` alone by its id."""
-        if not (matching.is_by_time_alone or matching == MemoryFilter(session_id=matching.session_id)):
+        if not matching.reaches_conversations:
             return []
         return [
             info.id
@@ -76,7 +76,8 @@ class Conversations:
         """Erase a log, its traces and the summary kept of it. False if there was none of them."""
         erased = [store.erase(scope, id) for store in self._erasable]
         with self._journal.erasing(scope):
-            erased += [self._traces.erase_where(scope, id), self._traces.erase_quoting(scope, [_summary_id(id)])]
+            erased.append(self._traces.erase_where(scope, MemoryFilter(session_id=id)))
+            erased.append(self._traces.erase_quoting(scope, [_summary_id(id)]))
             return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
 
     def erase_user(self, user_id: str) -> None:
@@ -103,7 +104,7 @@ class Conversations:
 
     def _finish_clearing(self, scope: Scope, id: str) -> None:
         with self._journal.erasing(scope):
-            self._traces.erase_where(scope, id)
+            self._traces.erase_where(scope, MemoryFilter(session_id=id))
         self._scrub()
 
     def _store(self, options: WorkingOptions) -> LogStore:

@@ -6,12 +6,13 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 from hindsight_core.providers import local
+from tests.support.loopback import LoopbackServer
 
 PINNED = "a" * 40
 PRELUDE = f"""
@@ -39,13 +40,14 @@ class _Handler(BaseHTTPRequestHandler):
     """Says nothing about a path that holds the server's `silent_on`, until the path /wake is asked for."""
 
     def do_HEAD(self):
-        self.server.paths.append(self.path)
+        hub = self.server.owner
+        hub.paths.append(self.path)
         if self.path == "/wake":
-            self.server.is_awake.set()
-        elif self.server.silent_on in self.path:
-            self.server.is_awake.wait()
+            hub.is_awake.set()
+        elif hub.silent_on in self.path:
+            hub.is_awake.wait()
         with suppress(ConnectionError):
-            self.send_response(200 if self.server.is_working or self.server.is_awake.is_set() else 403)
+            self.send_response(200 if hub.is_working or hub.is_awake.is_set() else 403)
             self.send_header("X-Repo-Commit", PINNED)
             self.send_header("ETag", hashlib.sha1(self.path.encode()).hexdigest())
             self.send_header("Content-Length", "2")
@@ -62,25 +64,22 @@ class _Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with LoopbackServer(_Handler) as server:
         server.paths, server.silent_on, server.is_working, server.is_awake = [], "/", True, threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.is_awake.set()
-        server.shutdown()
 
 
 @pytest.fixture
 def run(hub, tmp_path):
     """Its lines of output. The hub's client is told to wait a day, so a wait with no bound of ours fails the test."""
-    url = f"http://127.0.0.1:{hub.server_port}"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
-        "HF_ENDPOINT": url,
+        "HF_ENDPOINT": hub.url,
         "HF_HOME": str(tmp_path),
         "HF_HUB_ETAG_TIMEOUT": "86400",
         "HF_HUB_DOWNLOAD_TIMEOUT": "86400",
     }
-    wake = f"from urllib.request import urlopen\nwake = lambda: urlopen('{url}/wake').close()\n"
+    wake = f"from urllib.request import urlopen\nwake = lambda: urlopen('{hub.url}/wake').close()\n"
 
     def lines(code):
         command = [sys.executable, "-c", PRELUDE + wake + code, tmp_path / "memory.db"]

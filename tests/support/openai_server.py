@@ -1,13 +1,13 @@
 """A local server that speaks OpenAI's protocol and misbehaves on request. Its chat answers are scripted."""
 
 import json
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from tests.support.embedders import WordEmbedder
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -42,7 +42,7 @@ def said(content, finish_reason="stop"):
     return Reply(body={"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]})
 
 
-class OpenAIServer:
+class OpenAIServer(LoopbackServer):
     """Serves `replies` first, then what `rule` returns for a request's body, and else a good answer."""
 
     def __init__(self):
@@ -50,17 +50,7 @@ class OpenAIServer:
         self.rule = lambda body: None
         self.answer = "Fine."
         self.seen = []
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.owner = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
+        super().__init__(_Handler, "/v1")
 
     def route(self, seen):
         return seen.path[3:] if seen.path.startswith("/v1/") else None

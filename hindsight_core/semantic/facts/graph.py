@@ -14,7 +14,6 @@ from hindsight_core.semantic.facts.names import (
     THE_USER,
     AliasTable,
     Entity,
-    digest,
     entities_named,
     fold,
     key_of,
@@ -27,6 +26,7 @@ from hindsight_core.semantic.facts.timeline import confidence_of, idle_statement
 from hindsight_core.semantic.facts.validation import Claim, claim_of, clean_name, record_from
 from hindsight_core.semantic.facts.vectors import FactVectors, Triple
 from hindsight_core.stores.database import Database
+from hindsight_core.text.terms import short_hash
 
 _PENDING_BATCH = 256
 
@@ -78,7 +78,8 @@ class FactGraph:
         named = entities_named(self.alias_table, scope, (name for c in claims for name in (c.subject, c.object)))
         return [
             c.id
-            or "fact-" + digest(fold(named[c.subject].name), self.relation_key(c.relation), fold(named[c.object].name))
+            or "fact-"
+            + short_hash(fold(named[c.subject].name), self.relation_key(c.relation), fold(named[c.object].name))
             for c in claims
         ]
 

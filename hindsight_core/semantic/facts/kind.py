@@ -22,8 +22,8 @@ from hindsight_core.semantic.facts.records import Fact, FactOptions
 from hindsight_core.semantic.facts.search import FactSearch
 from hindsight_core.semantic.facts.validation import Claim
 from hindsight_core.stores.database import Database
+from hindsight_core.text.terms import short_hash
 from hindsight_core.threads import Background
-from hindsight_core.traces.records import short_hash
 
 _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30

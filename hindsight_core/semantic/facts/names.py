@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
 from itertools import compress
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import IN_SCOPE
 from hindsight_core.stores.table import Table
 from hindsight_core.text.scripts import UNSPACED, count_unspaced
+from hindsight_core.text.terms import short_hash
 from hindsight_core.text.unicode import normalized
 
 # A word keeps the signs that tell C from C++ and C#. Unspaced characters and symbols each stand alone.
@@ -40,7 +40,7 @@ def words_of(text: str) -> list[str]:
 def key_of(name: str) -> str:
     """The name's words, folded, with one space between each two."""
     key = " ".join(words_of(name)) or fold(name)
-    return key if len(key) <= _LONGEST_KEY else digest(key)
+    return key if len(key) <= _LONGEST_KEY else short_hash(key)
 
 
 def third_person(relation_key: str) -> str:
@@ -57,10 +57,6 @@ def topic_of(subject: str) -> str | None:
         if not (last.isalpha() and last.islower()):
             return None
     return key_of(topic) if topic.strip() else None
-
-
-def digest(*parts: str) -> str:
-    return blake2b("\n".join(parts).encode("utf-8", "surrogatepass"), digest_size=12).hexdigest()
 
 
 class Entity(NamedTuple):

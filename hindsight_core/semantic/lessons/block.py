@@ -61,10 +61,10 @@ def time_of(seconds: int) -> datetime:
 def lesson_block(lessons: Sequence[Lesson], max_tokens: int) -> Block:
     """Once a third of the budget is spent, lessons come without their fixes, which leaves room for more."""
     spent_before = accumulate((estimate_tokens(lesson.text) for lesson in lessons), initial=0)
-    lines = [
-        f"- {lesson.text if spent <= _SHARE_IN_FULL * max_tokens else warning_words(lesson)}"
-        for lesson, spent in zip(lessons, spent_before, strict=False)
-    ]
-    # That an error has happened once more is no news. Another fix is.
-    tells = [{each.id: line.partition("); worked ")[2]} for each, line in zip(lessons, lines, strict=True)]
+    lines, tells = [], []
+    for lesson, spent in zip(lessons, spent_before, strict=False):
+        is_in_full = spent <= _SHARE_IN_FULL * max_tokens
+        lines.append(f"- {lesson.text if is_in_full else warning_words(lesson)}")
+        # That an error has happened once more is no news. Another fix is.
+        tells.append({lesson.id: (is_in_full and lesson.fix) or ""})
     return Block("lessons", "Past tool errors", lines, _SHARE, _LINE_TOKENS, tells)

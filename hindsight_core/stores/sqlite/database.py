@@ -130,7 +130,7 @@ class SqliteDatabase:
                 PropertyTable(self).set(_SCRUB_OWED, uuid.uuid4().hex)
 
     def scrub(self) -> None:
-        if self._joined() or not self._scrub_owed():
+        if self._joined() or not PropertyTable(self).get(_SCRUB_OWED):
             return
         try:
             with ExitStack() as held:
@@ -139,9 +139,9 @@ class SqliteDatabase:
                 held.callback(self._pool.give_back, writer, keep=False)
                 scrub = Scrub(self._pool, self._write_lock, writer, reader)
                 held.enter_context(scrub.turn())
-                if owed := self._scrub_owed():
+                if owed := PropertyTable(self).get(_SCRUB_OWED):
                     scrub.run()
-                    self.execute("DELETE FROM properties WHERE name = ? AND value = ?", [_SCRUB_OWED, owed])
+                    self.execute("DELETE FROM properties WHERE name = ? AND value = ?", [_SCRUB_OWED, Json(owed)])
         except (OSError, StoreError) as error:
             _log.warning(
                 "Erased text may remain in the store's files (%s). Closing or catch_up() will try again.",
@@ -150,10 +150,6 @@ class SqliteDatabase:
 
     def close(self) -> None:
         self._pool.close()
-
-    def _scrub_owed(self) -> str | None:
-        rows = self.query("SELECT value FROM properties WHERE name = ?", [_SCRUB_OWED])
-        return rows[0][0] if rows else None
 
     def _joined(self) -> sqlite3.Connection | None:
         return getattr(self._current, "connection", None)

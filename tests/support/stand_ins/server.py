@@ -4,7 +4,9 @@ import json
 import threading
 import traceback
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import LoopbackServer
 
 
 @dataclass
@@ -45,7 +47,7 @@ def require(condition, rule):
         raise Refusal(rule)
 
 
-class StandIn:
+class StandIn(LoopbackServer):
     """Each of `replies` is text, a `Call`, a list of them, or a function of the `Request` that gives one of those.
 
     When they run out it says "Noted.". A subclass reads its provider's requests, and writes its answers.
@@ -69,17 +71,7 @@ class StandIn:
         self.overflows = 0
         self._count = 0
         self._lock = threading.Lock()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.stand_in = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._http.shutdown()
-        self._http.server_close()
+        super().__init__(_Handler)
 
     def read(self, body):
         """The `Request`, or a `Refusal`."""
@@ -145,7 +137,7 @@ def _event(data):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, answer = self.server.stand_in.serve(self.path, body)
+        status, answer = self.server.owner.serve(self.path, body)
         is_stream = isinstance(answer, list)
         content = ("".join(map(_event, answer)) if is_stream else json.dumps(answer)).encode()
         self.send_response(status)
