@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.erasures import ErasureTest
-from hindsight_core.episodic.records import OUTCOMES, Episode, EpisodeHit, EpisodeKind, Outcome, Status
+from hindsight_core.episodic.records import OUTCOMES, Episode, EpisodeHit, EpisodeKind, Outcome, Role, Status
 from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.task import Task
 from hindsight_core.episodic.validation import NOTE_KEYS, clean_text, filter_of, note_of, task_of
@@ -165,9 +165,14 @@ class Memory(Handle):
         *,
         task_type: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        role: Role | None = None,
+        pinned: bool = False,
     ) -> Episode:
-        """Store a note or, with a speaker or session, a chat turn."""
-        note = note_of(text, id, speaker, session_id, at, task_type, metadata)
+        """Store a note or, with a speaker or session, a chat turn.
+
+        `role` says whether a named speaker is the user or a model. A `pinned` text is always in the profile.
+        """
+        note = note_of(text, id, speaker, session_id, at, task_type, metadata, role, pinned)
         self._engine.journal.write(self._scope, [note])
         return note
 

@@ -89,7 +89,7 @@ def fit_prompt(found: Recall, max_tokens: int) -> Prompt:
         and blocks_of(cut := replace(found, lessons=lessons), max_tokens)[1:] != blocks[1:]
     ):
         return fit_prompt(cut, max_tokens)  # A lesson with no room had stood in for a line of another block.
-    fitted = [replace(block, lines=kept[block.name]) for block in blocks]
+    fitted = [block.cut_to(kept[block.name]) for block in blocks]
     return Prompt({block.name: block.render(block.lines) for block in fitted}, lessons, fitted)
 
 

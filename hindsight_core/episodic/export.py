@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from hindsight_core.episodic.journal import Journal
-from hindsight_core.episodic.records import KINDS, STATUSES, Episode, Step
+from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, Step
 from hindsight_core.model.checks import (
     MAX_NAME_CHARS,
     check_choice,
+    check_flag,
     check_iso_time,
     check_keys,
     check_list,
@@ -26,6 +27,7 @@ from hindsight_core.stores.table import pages
 
 Check = Callable[[str, Any], Any]
 
+_UNLESS_EMPTY = ("steps", "metadata", "pinned")
 # So that they can be written again as they come: parents first, and turns as they were said.
 _WRITING_ORDER = (
     ("position IS NULL AND parent_id IS NULL", "at, id"),
@@ -70,7 +72,7 @@ def check_id(name: str, value: object) -> str:
 
 def _filled(record: Episode | Step) -> dict[str, Any]:
     values = ((field.name, getattr(record, field.name)) for field in fields(record))
-    return {name: value for name, value in values if value is not None and (value or name not in ("steps", "metadata"))}
+    return {name: value for name, value in values if value is not None and (value or name not in _UNLESS_EMPTY)}
 
 
 def _build(kind: Any, checks: Mapping[str, Check], name: str, data: object) -> Any:
@@ -104,10 +106,12 @@ _STEP: dict[str, Check] = {
 _EPISODE: dict[str, Check] = {
     "kind": partial(check_choice, choices=KINDS),
     "status": partial(check_choice, choices=STATUSES),
+    "role": partial(check_choice, choices=ROLES),
+    "pinned": check_flag,
     "metadata": _metadata,
     "steps": _steps,
     **dict.fromkeys(("at", "ended_at", "recalled_at"), check_iso_time),
     **dict.fromkeys(("task_type", "speaker", "session_id"), check_name),
     **dict.fromkeys(("id", "parent_id", "archived_into"), check_id),
-    **dict.fromkeys(("text", "request", "lesson"), check_string),
+    **dict.fromkeys(("text", "request", "answer", "lesson"), check_string),
 }

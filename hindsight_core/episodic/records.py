@@ -11,11 +11,13 @@ from hindsight_core.recall.options import Weights
 Outcome = Literal["success", "failure", "partial", "unknown"]
 Status = Literal["success", "failure", "partial", "unknown", "running", "abandoned"]
 EpisodeKind = Literal["task", "note", "turn", "conversation", "practice"]
+Role = Literal["user", "assistant"]
 WriteStrategy = Literal["task_level", "turn_level"]
 
 OUTCOMES = ("success", "failure", "partial", "unknown")
 STATUSES = (*OUTCOMES, "running", "abandoned")
 KINDS = ("task", "note", "turn", "conversation", "practice")
+ROLES = ("user", "assistant")
 WRITE_STRATEGIES = ("task_level", "turn_level")
 
 
@@ -43,8 +45,14 @@ class Episode(Displayed):
     task_type: str | None = None
     status: Status | None = None
     request: str | None = None
+    answer: str | None = field(default=None, repr=False)
+    """What the assistant replied to a task's request."""
     lesson: str | None = None
     speaker: str | None = None
+    role: Role | None = None
+    """Whether a person or a model wrote the text or request, where the speaker's name does not tell."""
+    pinned: bool = False
+    """Whether it is always in the profile."""
     session_id: str | None = None
     parent_id: str | None = None
     """The episode that this one was cut from, and is replaced and forgotten with."""

@@ -23,7 +23,7 @@ from hindsight_core.stores.table import Table
 
 _COLUMNS = (
     "id, kind, text, at, ended_at, task_type, status, request, lesson, speaker, session_id, parent_id, metadata, "
-    "recalled_at, archived_into"
+    "recalled_at, archived_into, answer, role, pinned"
 )
 
 
@@ -50,7 +50,7 @@ class EpisodeTable(Table):
     def insert(self, scope: Scope, items: Sequence[Filed]) -> None:
         self._database.execute_many(
             f"INSERT INTO episodes (user_id, agent_id, {_COLUMNS}, position, likeness, owner) "
-            f"VALUES ({placeholders(20)})",
+            f"VALUES ({placeholders(23)})",
             [(*scope, *_row(item.episode), item.position, item.likeness, item.owner) for item in items],
         )
         self._insert_steps(scope, [(e.id, n, step) for e, *_ in items for n, step in enumerate(e.steps)])
@@ -202,6 +202,7 @@ def _row(e: Episode) -> Row:
     return (
         *(e.id, e.kind, e.text, e.at, e.ended_at, e.task_type, e.status, e.request, e.lesson, e.speaker),
         *(e.session_id, e.parent_id, Json(e.metadata), e.recalled_at, e.archived_into),
+        *(e.answer, e.role, int(e.pinned)),
     )
 
 
@@ -222,4 +223,7 @@ def _episode(row: Row) -> Episode:
         metadata=read_json(row[12]),
         recalled_at=read_optional_time(row[13]),
         archived_into=row[14],
+        answer=row[15],
+        role=row[16],
+        pinned=bool(row[17]),
     )

@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
-from hindsight_core.episodic.records import KINDS, STATUSES, Episode, Status, Step
+from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, Status, Step
+from hindsight_core.episodic.speakers import MODEL_SPEAKERS
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.checks import (
     MAX_METADATA_CHARS,
@@ -30,8 +31,7 @@ from hindsight_core.text.sizes import shorten_middle
 # A tool's output is not the caller's choice, so past this it is shortened rather than refused.
 MAX_STEP_CHARS = 100_000
 MAX_REQUEST_CHARS = 20_000
-NOTE_KEYS = ("text", "id", "speaker", "session_id", "at", "task_type", "metadata")
-_MODEL_SPEAKERS = ("assistant", "ai", "model", "bot", "agent", "gpt")
+NOTE_KEYS = ("text", "id", "speaker", "session_id", "at", "task_type", "metadata", "role", "pinned")
 
 
 def id_or_new(id: object) -> str:
@@ -69,9 +69,11 @@ def note_of(
     at: object = None,
     task_type: object = None,
     metadata: object = None,
+    role: object = None,
+    pinned: object = False,
 ) -> Episode:
     """A chat turn if it has a speaker or a session, or else a note."""
-    if isinstance(speaker, str) and speaker.casefold() in _MODEL_SPEAKERS:
+    if role == "assistant" or (isinstance(speaker, str) and speaker.casefold() in MODEL_SPEAKERS):
         text = without_reasoning(check_text("text", text))
         if not text:
             raise InvalidInputError("text holds only the model's reasoning, which is not kept. Pass its answer.")
@@ -81,6 +83,8 @@ def note_of(
         text=clean_text("text", text),
         at=time_or_now("at", at),
         speaker=check_optional_name("speaker", speaker),
+        role=None if role is None else check_choice("role", role, ROLES),
+        pinned=check_flag("pinned", pinned),
         session_id=check_optional_name("session_id", session_id),
         task_type=check_optional_name("task_type", task_type),
         metadata=clean_metadata(metadata),
