@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
+from datetime import tzinfo
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
@@ -219,8 +220,10 @@ class AsyncHindsight(_Twin[Hindsight]):
     def shared_by_everyone(self) -> AsyncMemory:
         return AsyncMemory(self.sync.shared_by_everyone())
 
-    def scope(self, user_id: str = "default", agent_id: str = "default") -> AsyncMemory:
-        return AsyncMemory(self.sync.scope(user_id, agent_id))
+    def scope(
+        self, user_id: str = "default", agent_id: str = "default", *, timezone: str | tzinfo | None = None
+    ) -> AsyncMemory:
+        return AsyncMemory(self.sync.scope(user_id, agent_id, timezone=timezone))
 
     forget_user = _delegate(Hindsight.forget_user)
     catch_up = _delegate(Hindsight.catch_up)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
@@ -111,7 +111,8 @@ class Engine:
             found[kind.name] = kind.find(search, found)
             degraded = degraded or found[kind.name].degraded
         records = {name: each.records for name, each in found.items()}
-        return Recall(**records, max_tokens=search.options.max_tokens, degraded=degraded)
+        zone = search.query.now.tzinfo or UTC
+        return Recall(**records, max_tokens=search.options.max_tokens, degraded=degraded, timezone=zone)
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
         return any(kind.give_feedback(scope, id, helpful) for kind in self.kinds)

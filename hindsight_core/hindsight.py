@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from hindsight_core.engine import Engine
@@ -83,9 +83,14 @@ class Hindsight(Handle):
     def __repr__(self) -> str:
         return f"Hindsight({self._engine.store.name!r})"
 
-    def scope(self, user_id: str = "default", agent_id: str = "default") -> Memory:
-        """The memory of one user with one agent. "default" is an id like any other."""
-        return Memory(self._engine, Scope(check_name("user_id", user_id), check_name("agent_id", agent_id)))
+    def scope(
+        self, user_id: str = "default", agent_id: str = "default", *, timezone: str | tzinfo | None = None
+    ) -> Memory:
+        """The memory of one user with one agent. "default" is an id like any other.
+
+        `timezone` is this user's, in place of the one in `RecallOptions`. It is not stored.
+        """
+        return Memory(self._engine, Scope(check_name("user_id", user_id), check_name("agent_id", agent_id)), timezone)
 
     def shared_by_agents(self, user_id: str) -> Memory:
         """Where to write what all of one user's agents may recall, such as preferences."""

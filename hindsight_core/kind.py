@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
@@ -109,7 +109,7 @@ class MemoryKind(ABC):
         """The ids of what would go, or be reworded, if these were forgotten. Traces that quote any are erased."""
         return []
 
-    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+    def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
         """Those that no longer hold as they were shown, by id. `shown` has the `short_hash` of what each told."""
         return {}
 

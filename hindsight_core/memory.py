@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from hindsight_core.model.checks import (
     check_optional_time,
     check_text,
     days_before,
+    local_now,
     time_or_now,
 )
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
@@ -53,9 +54,10 @@ _LARGEST_LIMIT = 2**62
 class Memory(Handle):
     """What one agent remembers of one user. Made by `Hindsight.scope`; cheap to make, and safe to share by threads."""
 
-    def __init__(self, engine: Engine, scope: Scope) -> None:
+    def __init__(self, engine: Engine, scope: Scope, timezone: str | tzinfo | None = None) -> None:
         self._engine = engine
         self._scope = scope
+        self._recall_options = engine.recall_options.overridden(timezone=timezone)
 
     @property
     def user_id(self) -> str:
@@ -88,10 +90,10 @@ class Memory(Handle):
         """What is worth knowing for `query`, with no language model. Options left out come from `RecallOptions`.
 
         `task_type` leaves out episodes of other types. `tools` names what the agent can call now.
-        `as_of` asks for the facts that held at that time.
+        `as_of` asks for the facts that held at that time. A `now` in a zone other than UTC sets the user's zone.
         """
         engine = self._engine
-        options = engine.recall_options.overridden(
+        options = self._recall_options.overridden(
             top_k=top_k,
             max_tokens=max_tokens,
             strict_type=strict_type,
@@ -104,7 +106,7 @@ class Memory(Handle):
             tools = [check_name("Each of tools", tool) for tool in check_list("tools", tools, "tool names")]
         asked = read_query(
             check_text("query", query),
-            time_or_now("now", now),
+            local_now(now, options.resolved_timezone),
             check_optional_name("task_type", task_type),
             engine.embedding,
         )
@@ -422,7 +424,11 @@ class Defaults(NamedTuple):
 
 def defaults_of(memory: Memory) -> Defaults:
     engine = memory._engine
-    return Defaults(engine.recall_options, engine.conversations.options, engine.recorder.is_error)
+    return Defaults(memory._recall_options, engine.conversations.options, engine.recorder.is_error)
+
+
+def in_timezone(memory: Memory, timezone: str | tzinfo | None) -> Memory:
+    return memory if timezone is None else Memory(memory._engine, memory._scope, timezone)
 
 
 def workers_of(memory: Memory) -> Workers:
@@ -435,7 +441,7 @@ def watch_for_erasure(memory: Memory) -> ErasureTest:
 
 def recall_uncut(memory: Memory, query: str, task_type: str | None, options: RecallOptions, **search: Any) -> Recall:
     """`Memory.recall` for a caller that fits the prompt itself. `search` has the other fields of a `Search`."""
-    asked = read_query(query, datetime.now(UTC), task_type, memory._engine.embedding)
+    asked = read_query(query, datetime.now(options.resolved_timezone), task_type, memory._engine.embedding)
     return memory._engine.find(Search(memory._scope, asked, options, **search))
 
 
@@ -450,7 +456,8 @@ def erase_trace(memory: Memory, id: str) -> None:
 def revisions_of(memory: Memory, shown: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, list[Replacement]]]:
     """What `MemoryKind.revise` says, for each kind that has anything to say."""
     kinds = [kind for kind in memory._engine.kinds if shown.get(kind.name)]
-    return {kind.name: revised for kind in kinds if (revised := kind.revise(memory._scope, shown[kind.name]))}
+    zone = memory._recall_options.resolved_timezone
+    return {kind.name: revised for kind in kinds if (revised := kind.revise(memory._scope, shown[kind.name], zone))}
 
 
 def rank_episodes(

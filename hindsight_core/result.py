@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 from hindsight_core.episodic.block import episode_block
@@ -18,10 +19,10 @@ from hindsight_core.semantic.lessons.records import Lesson
 _BLOCKS: dict[str, dict[str, Callable[["Recall", int], Block]]] = {
     "semantic": {
         "lessons": lambda found, max_tokens: lesson_block(found.lessons, max_tokens),
-        "facts": lambda found, _: fact_block(found.facts, _told(found)),
+        "facts": lambda found, _: fact_block(found.facts, _told(found), found.timezone),
     },
     "episodic": {
-        "episodes": lambda found, _: episode_block(found.episodes, _told(found)),
+        "episodes": lambda found, _: episode_block(found.episodes, _told(found), found.timezone),
     },
 }
 TIERS = {tier: tuple(kinds) for tier, kinds in _BLOCKS.items()}
@@ -46,6 +47,8 @@ class Recall(Displayed):
     max_tokens: int
     degraded: str | None = None
     """Why this result may be worse than usual, such as an embedder that is down."""
+    timezone: tzinfo = UTC
+    """The user's, in which the prompt gives its dates. The records' own times are in UTC."""
 
     def __bool__(self) -> bool:
         return any(block.lines for block in blocks_of(self, self.max_tokens))
@@ -77,7 +80,7 @@ def records_of(found: Recall) -> dict[str, list[Any]]:
 
 def with_records(found: Recall, records: Mapping[str, Any]) -> Recall:
     """A copy with these lists, by name, and with the others empty."""
-    return Recall(**records, max_tokens=found.max_tokens, degraded=found.degraded)
+    return Recall(**records, max_tokens=found.max_tokens, degraded=found.degraded, timezone=found.timezone)
 
 
 def fit_prompt(found: Recall, max_tokens: int) -> Prompt:

@@ -83,7 +83,7 @@ class EpisodicRetriever(_MemoryRetriever):
                 metadata={
                     "score": hit.score,
                     "kind": hit.kind,
-                    "at": hit.at.isoformat(),
+                    "at": hit.at.astimezone(found.timezone).isoformat(),
                     "status": hit.status,
                     "task_type": hit.task_type,
                     "speaker": hit.episode.speaker,

@@ -53,7 +53,11 @@ class EpisodicRetriever(_TierRetriever):
                 hit.id,
                 hit.text,
                 hit.score,
-                shown={"date": str(hit.at.date()), "status": hit.status, "speaker": hit.episode.speaker},
+                shown={
+                    "date": str(hit.at.astimezone(found.timezone).date()),
+                    "status": hit.status,
+                    "speaker": hit.episode.speaker,
+                },
                 hidden={"kind": hit.kind, "task_type": hit.task_type, "count": hit.count},
             )
             for hit in found.episodes
@@ -67,7 +71,7 @@ class SemanticRetriever(_TierRetriever):
         facts = [
             _node(
                 fact.id,
-                fact_block([fact]).lines[0].removeprefix("- "),
+                fact_block([fact], zone=found.timezone).lines[0].removeprefix("- "),
                 fact.score,
                 shown={},
                 hidden={"kind": "fact", **{name: getattr(fact, name) for name in _FACT_FIELDS}},

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence, Set
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 
 from hindsight_core.episodic.occasions import is_burst, outlook_words, seen_words
 from hindsight_core.episodic.records import EpisodeHit, with_speaker
@@ -11,7 +11,7 @@ from hindsight_core.recall.blocks import Block
 _LABELS = {"practice": "best practice", "conversation": "earlier conversation"}
 
 
-def episode_block(hits: Sequence[EpisodeHit], told: Set[str]) -> Block:
+def episode_block(hits: Sequence[EpisodeHit], told: Set[str], zone: tzinfo = UTC) -> Block:
     """A burst is not told twice. `told` has the ids of the lessons beside the block."""
     counts = Counter[str]()
     dates: dict[str, datetime] = {}
@@ -24,7 +24,7 @@ def episode_block(hits: Sequence[EpisodeHit], told: Set[str]) -> Block:
             dates.setdefault(text, hit.at)
             tells.setdefault(text, {})[hit.id] = hit.text
     lines = [
-        f"- {dates[text].date()} {text}" + (f" ({count} like this)" if count > 1 else "")
+        f"- {dates[text].astimezone(zone).date()} {text}" + (f" ({count} like this)" if count > 1 else "")
         for text, count in counts.items()
     ]
     return Block("episodes", "Past tasks and notes", lines, tells=list(tells.values()))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from hindsight_core import forks
 from hindsight_core.episodic.export import EpisodeSection
@@ -93,7 +93,7 @@ class Episodes(MemoryKind):
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         return self._journal.table.children(scope, ids)
 
-    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+    def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
         """A note that was written again. A task or a summary that was is only fuller, and still true."""
         table, waiting = self._journal.table, dict(shown)
         changed: dict[str, Scope] = {}
@@ -104,7 +104,7 @@ class Episodes(MemoryKind):
                 else:
                     changed.setdefault(id, layer)
         notes = [note for id in waiting.keys() & changed for note in table.get(changed[id], [id]).values()]
-        return {n.id: [Replacement(n.id, n.text, f"- {n.at.date()} {with_speaker(n)}")] for n in notes}
+        return {n.id: [Replacement(n.id, n.text, f"- {n.at.astimezone(zone).date()} {with_speaker(n)}")] for n in notes}
 
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from hindsight_core.model.errors import InvalidInputError
 
@@ -106,6 +107,28 @@ def check_optional_time(name: str, value: object) -> datetime | None:
 
 def time_or_now(name: str, value: object) -> datetime:
     return datetime.now(UTC) if value is None else check_time(name, value)
+
+
+def check_timezone(name: str, value: object) -> tzinfo:
+    if isinstance(value, tzinfo):
+        return value
+    if not isinstance(value, str):
+        raise wrong_type(name, "a time zone's name, such as 'Europe/Berlin', or a tzinfo", value)
+    try:
+        return UTC if value == "UTC" else ZoneInfo(value)
+    except (KeyError, ValueError, OSError):
+        raise InvalidInputError(
+            f"{name} is {value[:40]!r}, which is no known time zone. Use an IANA name, such as 'Europe/Berlin'. "
+            "If it is one, this system has no list of zones: pip install tzdata"
+        ) from None
+
+
+def local_now(value: object, zone: tzinfo) -> datetime:
+    """`now` as the user's clock shows it. One that has a zone of its own keeps it, but UTC says nothing of a user."""
+    now = time_or_now("now", value)
+    if isinstance(value, datetime) and value.utcoffset() is not None and value.tzname() != "UTC":
+        return value
+    return now.astimezone(zone)
 
 
 def check_list(name: str, value: object, of: str) -> list[Any]:

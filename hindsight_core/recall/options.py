@@ -2,9 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from datetime import tzinfo
 from typing import Any, Self
 
-from hindsight_core.model.checks import MAX_TOP_K, check_choice, check_count, check_flag, check_number, wrong_type
+from hindsight_core.model.checks import (
+    MAX_TOP_K,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_timezone,
+    wrong_type,
+)
 from hindsight_core.model.errors import InvalidInputError
 
 Reranker = Callable[[str, list[str]], Sequence[float]]
@@ -41,12 +50,15 @@ class RecallOptions:
     strict_type: bool = True
     reranker: Reranker | None = None
     """Such as `hindsight_core.providers.LocalReranker()`. It is far slower, and ranks a little better."""
+    timezone: str | tzinfo = "UTC"
+    """The user's, such as "Europe/Berlin". It sets which day "yesterday" is, and the dates in a prompt."""
 
     def __post_init__(self) -> None:
         check_count("top_k", self.top_k, 1, MAX_TOP_K)
         check_count("max_tokens", self.max_tokens, 0)
         check_number("half_life_days", self.half_life_days, 0.001)
         check_flag("strict_type", self.strict_type)
+        check_timezone("timezone", self.timezone)
         if self.reranker is not None and not callable(self.reranker):
             raise wrong_type("reranker", "a function from a query and texts to their scores", self.reranker)
         if self.threshold is not None:
@@ -59,6 +71,10 @@ class RecallOptions:
     @property
     def resolved_weights(self) -> Weights:
         return PRESETS[self.weights] if isinstance(self.weights, str) else self.weights
+
+    @property
+    def resolved_timezone(self) -> tzinfo:
+        return check_timezone("timezone", self.timezone)
 
     def overridden(self, **values: Any) -> Self:
         given = {name: value for name, value in values.items() if value is not None}

@@ -42,6 +42,7 @@ _RECOUNTING = re.compile(
 class Query:
     text: str
     now: datetime
+    """In the user's time zone."""
     task_type: str | None
     terms: list[str]
     """Without repeats. The arrays below have an item for each."""

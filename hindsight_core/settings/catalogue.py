@@ -120,6 +120,7 @@ SETTINGS = (
         ("threshold", kinds.or_none(kinds.number), "MEMORY_SIMILARITY_THRESHOLD"),
         ("weights", kinds.weights, "MEMORY_RECALL_WEIGHTS"),
         ("strict_type", kinds.flag, "MEMORY_RECALL_STRICT_TYPE"),
+        ("timezone", kinds.text, "MEMORY_TIMEZONE"),
     ),
     *_table(
         "memory.reranker",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 Period = tuple[datetime, datetime]
 _Reader = Callable[[re.Match[str], datetime], Period]
@@ -51,6 +51,12 @@ def split_periods(text: str, now: datetime) -> tuple[list[Period], str]:
     for pattern, read in _FORMS:
         text = pattern.sub(lambda match, read=read: take(read, match), text)  # type: ignore[misc]
     return periods, text
+
+
+def stated_day(moment: datetime, zone: tzinfo) -> date:
+    """The day of a time that may have been given as a date alone. Those are stored as midnight in UTC."""
+    in_utc = moment.astimezone(UTC)
+    return (in_utc if in_utc.time() == time.min else moment.astimezone(zone)).date()
 
 
 def _unit_around(day: datetime, unit: str, shift: int = 0) -> Period:

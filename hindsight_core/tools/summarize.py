@@ -1,6 +1,6 @@
 """The `memory_summarize` tool."""
 
-from hindsight_core.memory import Memory
+from hindsight_core.memory import Memory, defaults_of
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.plain import as_text
 from hindsight_core.recall.blocks import Block, render
@@ -24,7 +24,7 @@ def _task(memory: Memory, id: str) -> str:
         task = memory.get(id)
     except NotFoundError:
         raise NotFoundError("No task has this id. Call memory_recall and copy the id from its answer.") from None
-    lines = [f"{task.at.date()} {task.text}"]
+    lines = [f"{task.at.astimezone(defaults_of(memory).recall.resolved_timezone).date()} {task.text}"]
     for number, step in enumerate(task.steps, 1):
         arguments = "" if step.arguments is None else _short(step.arguments)
         ending = (

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence, Set
+from datetime import UTC, tzinfo
 
 from hindsight_core.recall.blocks import Block
 from hindsight_core.semantic.facts.names import THE_USER, key_of
 from hindsight_core.semantic.facts.records import Fact
+from hindsight_core.text.periods import stated_day
 
 LINK = " → "
 
 
-def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset()) -> Block:
+def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset(), zone: tzinfo = UTC) -> Block:
     """A lesson that keeps recurring is also a fact. `told` has the ids of the lessons beside the block."""
     chains: list[list[Fact]] = []
     open_ends: dict[str | None, list[Fact]] = {}
@@ -23,14 +25,16 @@ def fact_block(facts: Sequence[Fact], told: Set[str] = frozenset()) -> Block:
         chain.append(fact)
         open_ends[fact.id] = chain
     lines = [
-        f"- {LINK.join(map(_sentence, chain))} (confidence {math.prod(fact.confidence for fact in chain):.2f})"
+        f"- {LINK.join(_sentence(fact, zone) for fact in chain)} "
+        f"(confidence {math.prod(fact.confidence for fact in chain):.2f})"
         for chain in chains
     ]
     return Block("facts", "Facts", lines, tells=[{fact.id: fact.text for fact in chain} for chain in chains])
 
 
-def _sentence(fact: Fact) -> str:
+def _sentence(fact: Fact, zone: tzinfo) -> str:
     # In a prompt, "I" would be the model.
     subject, object_ = ("the user" if key_of(name) in THE_USER else name for name in (fact.subject, fact.object))
-    dates = [f"{word} {time.date()}" for word, time in (("since", fact.valid_from), ("until", fact.valid_to)) if time]
+    limits = ("since", fact.valid_from), ("until", fact.valid_to)
+    dates = [f"{word} {stated_day(time, zone)}" for word, time in limits if time]
     return f"{subject} {fact.relation} {object_}" + (f" ({', '.join(dates)})" if dates else "")

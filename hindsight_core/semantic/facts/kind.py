@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from hindsight_core.episodic.journal import DerivedKind, Journal
 from hindsight_core.episodic.records import Episode
@@ -93,7 +93,7 @@ class Facts(DerivedKind):
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         return [item.record.id for item in self.graph.table.citing(scope, ids)]
 
-    def revise(self, scope: Scope, shown: Mapping[str, str]) -> dict[str, list[Replacement]]:
+    def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
         now, table = datetime.now(UTC), self.graph.table
         stored = [item for layer in scope.layers() for item in table.get(layer, list(shown))]
         revised: dict[str, list[Replacement]] = {id: [] for id in shown}
@@ -105,7 +105,9 @@ class Facts(DerivedKind):
                 has_rivals = edge.relation_key in self.graph.single_valued
                 rivals = table.rivals(edge.scope, edge.subject_key, edge.relation_key) if has_rivals else [item]
                 facts = [fact_near(rival, now) for rival in rivals if rival.edge.period_at(micros(now))]
-                revised[edge.id] += [Replacement(f.id, f.text, fact_block([f]).lines[0], f.sources) for f in facts]
+                revised[edge.id] += [
+                    Replacement(f.id, f.text, fact_block([f], zone=zone).lines[0], f.sources) for f in facts
+                ]
         return revised
 
     def erase_user(self, user_id: str) -> None:
