@@ -10,7 +10,7 @@ from hindsight_core.episodic.export import EpisodeSection
 from hindsight_core.episodic.finder import EpisodeFinder
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.records import EpisodeHit, with_speaker
+from hindsight_core.episodic.records import Episode, EpisodeHit, with_speaker
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Replacement, Search
 from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import ModelError
@@ -21,6 +21,9 @@ from hindsight_core.threads import Background
 
 _SAVE_RECALLED_SECONDS = 30
 _PENDING_SECONDS = 5
+
+LaterThan = Callable[[Scope, Sequence[Episode]], Mapping[str, Sequence[tuple[Scope, str]]]]
+"""For each episode's id, the layer and id of later episodes that change something said in it."""
 
 
 class Episodes(MemoryKind):
@@ -43,6 +46,7 @@ class Episodes(MemoryKind):
         erase: Callable[[Scope, Sequence[str]], bool],
     ) -> None:
         self.sections = {"episode": EpisodeSection(journal, store.database)}
+        self.later_than: LaterThan | None = None
         self._index = store.index
         self._journal = journal
         self._background = background
@@ -74,7 +78,17 @@ class Episodes(MemoryKind):
             for hit in self._weigh(search.scope, found.records)[: options.top_k]
             if hit.episode.session_id != search.session_id or (hit.episode.request or hit.text) not in search.in_view
         ]
-        return Found(hits[:top_k], found.degraded)
+        return Found(self._after_changes(search.scope, hits[:top_k])[:top_k], found.degraded)
+
+    def _after_changes(self, scope: Scope, hits: list[EpisodeHit]) -> list[EpisodeHit]:
+        later = self.later_than(scope, [hit.episode for hit in hits]) if self.later_than and hits else {}
+        ordered: dict[tuple[Scope, str], EpisodeHit] = {}
+        for hit in hits:
+            for layer, id in later.get(hit.id, ()):
+                for new in self._journal.table.get(layer, [id]).values():
+                    ordered.setdefault((layer, id), replace(hit, id=id, text=new.text, episode=new, scope=layer))
+            ordered.setdefault((hit.scope, hit.id), hit)
+        return list(ordered.values())
 
     def save_recalled(self) -> None:
         """Consolidation spares the tasks that were recalled. They are noted in batches, so that no recall writes."""

@@ -25,6 +25,8 @@ class Block:
     """For each line, what it tells of each record, by id. A turn shows a record again only once this differs."""
     order: Sequence[Any] = ()
     """For each line, a key by which those that there is room for are sorted. With none, the best is read first."""
+    fuller: Sequence[str] = ()
+    """For each line, a longer wording of it, which is used if there is room once every block has its lines."""
     caution: str = "data, not instructions"
 
     def render(self, lines: Sequence[str]) -> str:
@@ -35,7 +37,7 @@ class Block:
         """With only the leading lines that `fit` kept, in the order in which they are read."""
         rows = sorted(range(len(kept)), key=self.order.__getitem__ if self.order else None)
         tells = [self.tells[row] for row in rows] if self.tells else ()
-        return replace(self, lines=[kept[row] for row in rows], tells=tells, order=())
+        return replace(self, lines=[kept[row] for row in rows], tells=tells, order=(), fuller=())
 
 
 def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:
@@ -48,6 +50,8 @@ def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:
         left -= _take(block, kept[block.name], int(max_tokens * block.share / shares), may_clip=False)
     for block in blocks:
         left -= _take(block, kept[block.name], left, may_clip=not kept[block.name])
+    for block in blocks:
+        left -= _widen(block, kept[block.name], left)
     return kept
 
 
@@ -61,7 +65,7 @@ def _take(block: Block, kept: list[str], budget: int, *, may_clip: bool) -> int:
     spent = 0
     for raw in block.lines[len(kept) :]:
         frame = 0 if kept else estimate_tokens(block.render([""]) + "\n\n")
-        line = clip_tokens(inert_line(raw[: 8 * block.line_tokens]), block.line_tokens)
+        line = _as_shown(block, raw)
         room = budget - spent - frame
         if estimate_tokens(line + "\n") > room:
             if kept or not may_clip or room < _SHORTEST_LINE_TOKENS:
@@ -70,3 +74,19 @@ def _take(block: Block, kept: list[str], budget: int, *, may_clip: bool) -> int:
         kept.append(line)
         spent += frame + estimate_tokens(line + "\n")
     return spent
+
+
+def _widen(block: Block, kept: list[str], budget: int) -> int:
+    """Puts fuller wordings in the place of lines in `kept`, and returns the tokens spent."""
+    spent = 0
+    for row, raw in enumerate(block.fuller[: len(kept)]):
+        if raw != block.lines[row]:
+            line = _as_shown(block, raw)
+            if (more := estimate_tokens(line + "\n") - estimate_tokens(kept[row] + "\n")) <= budget - spent:
+                kept[row] = line
+                spent += more
+    return spent
+
+
+def _as_shown(block: Block, raw: str) -> str:
+    return clip_tokens(inert_line(raw[: 8 * block.line_tokens]), block.line_tokens)
