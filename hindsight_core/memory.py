@@ -445,6 +445,12 @@ def recall_uncut(memory: Memory, query: str, task_type: str | None, options: Rec
     return memory._engine.find(Search(memory._scope, asked, options, **search))
 
 
+def add_agents_fact(memory: Memory, subject: str, relation: str, object: str) -> Fact:
+    """`Memory.add_fact` on a model's word. The fact is recalled like any other, but stays out of the profile."""
+    claim = claim_of((subject, relation, object), datetime.now(UTC), "agent")
+    return memory._engine.facts.add(memory._scope, [claim])[0]
+
+
 def traces_of(memory: Memory) -> tuple[TraceTable, Scope]:
     return memory._engine.traces, memory._scope
 

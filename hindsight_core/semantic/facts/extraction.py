@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.owners import is_abandoned, this_process
 from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.speakers import users_words
 from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.embedders import model_error
@@ -100,6 +101,16 @@ class ExtractionQueue(Table):
         ]
 
 
+class ProfileEntries(Protocol):
+    """The user's profile, as far as a language model may read and end it."""
+
+    def related(self, scope: Scope, episode: Episode) -> list[tuple[str, str]]:
+        """The id and text of each earlier entry that the episode may change, the likeliest first."""
+
+    def end(self, scope: Scope, entry_ids: Sequence[str], by: Episode) -> None:
+        """Called inside the scope's transaction, and only for what the user's own words in `by` have ended."""
+
+
 class Extraction:
     def __init__(
         self,
@@ -111,6 +122,7 @@ class Extraction:
     ) -> None:
         self.queue = queue
         self.extractor = extractor
+        self.profile: ProfileEntries | None = None
         self._journal = journal
         self._graph = graph
         self._on_queued = on_queued
@@ -123,7 +135,7 @@ class Extraction:
         digests = {episode.id: hash_label(source_text(episode)) for episode in episodes}
         if changed := [id for id, digest in known.items() if digests[id] != digest]:
             self.queue.delete(scope, changed)
-            self._graph.withdraw(scope, changed, "extracted")
+            self._graph.withdraw(scope, changed, ("user", "extracted"))
         if new := {id: digest for id, digest in digests.items() if digest and digest != known.get(id)}:
             self.queue.add(scope, new, datetime.now(UTC))
             self._on_queued(scope)
@@ -177,8 +189,9 @@ class Extraction:
                 return True
         if job is None or episode is None:
             return True
+        is_users = not episode.steps and users_words(episode, scope) is not None
         try:
-            claims, problem = extract(extractor, episode)
+            claims, problem = extract(extractor, episode, "user" if is_users else "extracted")
         except Exception as error:
             reason = str(error if isinstance(error, ModelError) else model_error("The fact extractor", error))
             _log.warning("%s The episode %r is kept, and its facts will be extracted later.", reason, id)

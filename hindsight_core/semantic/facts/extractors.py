@@ -11,7 +11,7 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.summary import transcript
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.providers.chat import ChatModel
-from hindsight_core.semantic.facts.records import FactExtractor
+from hindsight_core.semantic.facts.records import FactExtractor, Origin
 from hindsight_core.semantic.facts.validation import TRIPLE, Claim, claim_of, fields_of, with_times
 from hindsight_core.text.reasoning import without_reasoning
 from hindsight_core.text.sizes import shorten_middle
@@ -59,7 +59,7 @@ def source_text(episode: Episode) -> str | None:
     return f"{episode.speaker}: {text}" if episode.speaker else text
 
 
-def extract(extractor: FactExtractor, episode: Episode) -> tuple[list[Claim], str | None]:
+def extract(extractor: FactExtractor, episode: Episode, origin: Origin = "extracted") -> tuple[list[Claim], str | None]:
     """The well-formed facts, and what was wrong with the rest. Raises what the extractor raises."""
     given = extractor(f"Date: {episode.at.date()}\n{source_text(episode)}")
     if isinstance(given, str):
@@ -74,7 +74,7 @@ def extract(extractor: FactExtractor, episode: Episode) -> tuple[list[Claim], st
     for position, item in enumerate(answer.items[:_MOST_FACTS]):
         try:
             at = episode.at + timedelta(microseconds=position)
-            claims.append(claim_of({**_tidied(item), "sources": [episode.id]}, at, "extracted"))
+            claims.append(claim_of({**_tidied(item), "sources": [episode.id]}, at, origin))
         except InvalidInputError as error:
             problems.append(f"Fact {position + 1}: {error}")
     return claims, " ".join(problems[:_MOST_PROBLEMS]) or None

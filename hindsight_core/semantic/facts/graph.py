@@ -1,7 +1,7 @@
 """The one way to change facts: a record, its rivals' validity and the indexes change together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -20,7 +20,7 @@ from hindsight_core.semantic.facts.names import (
     third_person,
     topic_of,
 )
-from hindsight_core.semantic.facts.records import FactRecord, Origin
+from hindsight_core.semantic.facts.records import ORIGINS, FactRecord, Origin
 from hindsight_core.semantic.facts.table import FactTable, Stored
 from hindsight_core.semantic.facts.timeline import confidence_of, idle_statements, periods_of, restated
 from hindsight_core.semantic.facts.validation import Claim, claim_of, clean_name, record_from
@@ -88,6 +88,14 @@ class FactGraph:
         key = key_of(relation)
         return third_person(key) if key not in self.single_valued and third_person(key) in self.single_valued else key
 
+    def standing(self, items: Sequence[Stored], time: int) -> list[Stored]:
+        """Of facts about one subject from several layers, each once, and of two that cannot both hold, the later."""
+        latest: dict[tuple[str, ...], Stored] = {}
+        for item in sorted(items, key=lambda item: ((item.edge.period_at(time) or (0,))[0], item.edge.stated_at)):
+            edge = item.edge
+            latest[edge.relation_key, "" if edge.relation_key in self.single_valued else edge.object_key] = item
+        return list(latest.values())
+
     def derive(
         self, scope: Scope, triple: Triple, sources: Mapping[str, datetime], confidence: float = 0.6
     ) -> list[Stored]:
@@ -115,7 +123,7 @@ class FactGraph:
             self._save(scope, old, [])
         return len(old)
 
-    def withdraw(self, scope: Scope, sources: Sequence[str], origin: Origin | None = None) -> None:
+    def withdraw(self, scope: Scope, sources: Sequence[str], origins: Collection[Origin] = ORIGINS) -> None:
         """Take back what these episodes said. A fact that nothing else says is erased."""
         gone = set(sources)
         with self._transaction(scope):
@@ -123,9 +131,7 @@ class FactGraph:
             left = (
                 replace(
                     record,
-                    statements=tuple(
-                        s for s in record.statements if s.source not in gone or origin not in (None, s.origin)
-                    ),
+                    statements=tuple(s for s in record.statements if s.source not in gone or s.origin not in origins),
                 )
                 for record, _ in old
             )

@@ -9,6 +9,7 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.kind import Found, MemoryFilter, Replacement, Search
 from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
+from hindsight_core.model.search import Vector
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.semantic.facts.block import fact_block
 from hindsight_core.semantic.facts.edges import micros
@@ -20,7 +21,9 @@ from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_near
 from hindsight_core.semantic.facts.records import Fact, FactOptions
 from hindsight_core.semantic.facts.search import FactSearch
+from hindsight_core.semantic.facts.users import UserFacts
 from hindsight_core.semantic.facts.validation import Claim
+from hindsight_core.semantic.facts.vectors import unpack
 from hindsight_core.stores.database import Database
 from hindsight_core.text.terms import short_hash
 from hindsight_core.threads import Background
@@ -46,6 +49,7 @@ class Facts(DerivedKind):
             ExtractionQueue(database), journal, self.graph, extractor if options.extract else None, self._on_queued
         )
         self.sections = {"extraction": ExtractionSection(database), "graph": GraphSection(self.graph)}
+        self._user_facts = UserFacts(self.graph, journal.table)
         search = FactSearch(database)
         self._mirror = None
         if options.neo4j_url or options.neo4j_driver:
@@ -63,6 +67,25 @@ class Facts(DerivedKind):
             fact_near(stored, claim.statements[0].valid_from or claim.statements[0].at)
             for stored, claim in zip(self.graph.add(scope, claims), claims, strict=True)
         ]
+
+    def about_the_user(self, scope: Scope, now: datetime) -> list[Fact]:
+        """What holds of the user in any layer, on their own word or the application's, the latest stated first.
+
+        It is the same list until one of them, or its vector, changes. A warm call costs one small query.
+        """
+        return self._user_facts.at(scope, now)
+
+    def vectors_of(self, facts: Sequence[Fact]) -> list[Vector | None]:
+        """Their stored unit vectors, read from the store. None for a fact that has none from the store's embedder."""
+        embedder = self.graph.vectors.embedder()
+        vectors = {
+            (scope, edge.id): unpack([edge.vector])[0, 0]
+            for scope in {fact.scope for fact in facts}
+            if scope
+            for _, edge in self.graph.table.get(scope, [fact.id for fact in facts if fact.scope == scope])
+            if edge.vector and edge.embedded_by == embedder
+        }
+        return [fact.scope and vectors.get((fact.scope, fact.id)) for fact in facts]
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
         found = self._finder.find(search.scope, search.query, search.options.top_k, search.as_of or search.query.now)
@@ -112,6 +135,7 @@ class Facts(DerivedKind):
 
     def erase_user(self, user_id: str) -> None:
         self.graph.table.delete_user(user_id)
+        self._user_facts.clear()
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
         if self.graph.give_feedback(scope, id, helpful):

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from hindsight_core.model.checks import (
     check_count,
@@ -19,8 +19,9 @@ from hindsight_core.model.display import Displayed
 from hindsight_core.model.handles import Handle, may_hold_password
 from hindsight_core.model.scope import Scope
 
-Origin = Literal["stated", "extracted", "lesson"]
-ORIGINS = ("stated", "extracted", "lesson")
+Origin = Literal["stated", "user", "extracted", "agent", "lesson"]
+"""Who says so: the application; an extractor, of the user's own words or of any others; an agent's tool; a lesson."""
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 # The relations of the facts that lessons add.
 FAILS_WITH = "can fail with"

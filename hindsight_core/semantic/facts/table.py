@@ -46,6 +46,16 @@ class FactTable(Table):
         )
         return sorted((Layer(Scope(*row[:2]), *row[2:]) for row in rows), key=lambda layer: scopes.index(layer.scope))
 
+    def layers_naming(self, scopes: Sequence[Scope], key: str) -> list[tuple[Layer, str]]:
+        """`layers`, each with the key of the entity that this key stands for in it."""
+        entity = f"SELECT entity_key FROM fact_aliases WHERE {IN_SCOPE} AND alias_key = ?"
+        select = f"SELECT user_id, agent_id, token, revision, ({entity}) FROM fact_scopes WHERE {IN_SCOPE}"
+        rows = self._database.query(
+            " UNION ALL ".join([select] * len(scopes)), [value for scope in scopes for value in (*scope, key, *scope)]
+        )
+        found = [(Layer(Scope(*row[:2]), *row[2:4]), row[4] or key) for row in rows]
+        return sorted(found, key=lambda pair: scopes.index(pair[0].scope))
+
     def scopes(self) -> list[Scope]:
         rows = self._database.query(
             "SELECT user_id, agent_id FROM fact_scopes s WHERE EXISTS "

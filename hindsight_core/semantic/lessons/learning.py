@@ -162,14 +162,14 @@ class DerivedFacts:
     def restate(self, scope: Scope, id: str, before: LessonRow | None, after: LessonRow | None) -> None:
         old, new = _triples(before), _triples(after)
         if not set(old) <= set(new):
-            self.graph.withdraw(scope, [id], "lesson")
+            self.graph.withdraw(scope, [id], ["lesson"])
         if after and new and (old, _period(before)) != (new, _period(after)):
             self.state(after)
 
     def state(self, lesson: LessonRow) -> None:
         scope, id = lesson.scope, lesson.id
         if is_withheld(self.feedback.get(scope, [id]).get(id, Feedback())):
-            self.graph.withdraw(scope, [id], "lesson")
+            self.graph.withdraw(scope, [id], ["lesson"])
             return
         for triple in _triples(lesson):
             self.graph.derive(scope, triple, {id: time_of(lesson.digest["occasions"][0])})
