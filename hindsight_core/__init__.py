@@ -22,6 +22,7 @@ from hindsight_core.result import Recall
 from hindsight_core.semantic.facts.records import Fact, FactOptions
 from hindsight_core.semantic.lessons.records import Lesson, LessonOptions
 from hindsight_core.semantic.practices.records import Consolidation
+from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.traces.records import Trace
 from hindsight_core.working import Session, WorkingOptions
 
@@ -44,6 +45,7 @@ __all__ = [
     "MissingExtraError",
     "ModelError",
     "NotFoundError",
+    "ProfileEntry",
     "Recall",
     "RecallOptions",
     "Session",

@@ -180,6 +180,7 @@ class AsyncMemory(_Twin[Memory]):
     forget = _delegate(Memory.forget)
     forget_where = _delegate(Memory.forget_where)
     lessons = _delegate(Memory.lessons)
+    profile = _delegate(Memory.profile)
     mark_shown = _delegate(Memory.mark_shown)
     feedback = _delegate(Memory.feedback)
     consolidate = _delegate(Memory.consolidate)

@@ -19,7 +19,7 @@ from hindsight_core.episodic.runs import ErrorTest, is_tool_error
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search
-from hindsight_core.model.checks import check_choice, check_text, days_before, wrong_type
+from hindsight_core.model.checks import check_choice, check_flag, check_text, days_before, wrong_type
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.providers.chat import as_chat_model
@@ -34,6 +34,8 @@ from hindsight_core.semantic.lessons.kind import Lessons
 from hindsight_core.semantic.lessons.records import LessonOptions
 from hindsight_core.semantic.practices.consolidator import Consolidator
 from hindsight_core.semantic.practices.records import Consolidation, Plan
+from hindsight_core.semantic.profile.kind import Profile
+from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.store import open_store
 from hindsight_core.text.terms import hash_label
@@ -64,6 +66,7 @@ class Engine:
         write_strategy: WriteStrategy = "task_level",
         is_error: ErrorTest = is_tool_error,
         summary_prompt: str = SUMMARY_PROMPT,
+        profile: bool = True,
     ) -> None:
         # All are checked first, so that a bad one leaves no file behind.
         if not callable(is_error):
@@ -76,6 +79,7 @@ class Engine:
         lessons = _options("lessons", lessons, LessonOptions)
         check_choice("write_strategy", write_strategy, WRITE_STRATEGIES)
         check_text("summary_prompt", summary_prompt)
+        check_flag("profile", profile)
 
         self.store = store = open_store(location)
         self.erasures = Erasures(store.database)
@@ -99,8 +103,18 @@ class Engine:
         self.episodes = Episodes(
             store, journal, self.background, weigh=self.lessons.weigher.weigh, erase=self.consolidator.erase
         )
+        self.profile = Profile(
+            ProfileTable(store.database),
+            journal,
+            self.background,
+            self.facts,
+            erase=self.consolidator.erase,
+            is_on=profile,
+        )
+        self.episodes.later_than = self.profile.later_than
+        self.facts.extraction.profile = self.profile
         # Episodes come first, since the others are learnt from them and ranked by them.
-        self.kinds += [self.episodes, self.lessons, self.facts]
+        self.kinds += [self.episodes, self.lessons, self.facts, self.profile]
 
     def find(self, search: Search) -> Recall:
         """All that is relevant, before any of it is cut for room."""
@@ -189,6 +203,7 @@ class Engine:
 
     def purge(self, scopes: Sequence[Scope], task_type: str | None, dry_run: bool) -> int:
         for scope in () if dry_run else scopes:
+            self.profile.read_unread(scope)  # What the user said in a task outlives it.
             with self._forgetting(scope):
                 archived = self.consolidator.table.practices_of(scope, task_type)
                 self.traces.erase_quoting(scope, [id for id, _ in archived])

@@ -35,6 +35,7 @@ class Hindsight(Handle):
         write_strategy: "turn_level" stores what was said in a task as chat turns, beside the task itself.
         is_error: Says whether a tool message reports an error.
         summary_prompt: The instructions with which `llm` summarises a task.
+        profile: False keeps no profile of users, and shows none.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Hindsight(Handle):
         write_strategy: WriteStrategy = "task_level",
         is_error: ErrorTest = is_tool_error,
         summary_prompt: str = SUMMARY_PROMPT,
+        profile: bool = True,
     ) -> None:
         self._engine = Engine(
             location,
@@ -62,6 +64,7 @@ class Hindsight(Handle):
             write_strategy=write_strategy,
             is_error=is_error,
             summary_prompt=summary_prompt,
+            profile=profile,
         )
 
     @classmethod

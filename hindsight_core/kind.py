@@ -25,6 +25,7 @@ class Search:
     session_id: str | None = None
     in_view: Set[str] = frozenset()
     """What was said in that session, and the model can still read."""
+    profile: bool = False
 
 
 class Found(NamedTuple):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple
@@ -39,6 +40,7 @@ from hindsight_core.semantic.facts.records import MAX_HOPS, ExtractionFailure, F
 from hindsight_core.semantic.facts.validation import MAX_ENTITY_CHARS, claim_of
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.semantic.practices.records import Consolidation, Plan
+from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.text.redaction import Redactor
 from hindsight_core.threads import Workers
 from hindsight_core.traces.records import Trace, trace_of
@@ -86,13 +88,16 @@ class Memory(Handle):
         weights: Weights | str | None = None,
         half_life_days: float | None = None,
         threshold: float | None = None,
+        profile: bool = False,
     ) -> Recall:
         """What is worth knowing for `query`, with no language model. Options left out come from `RecallOptions`.
 
         `task_type` leaves out episodes of other types. `tools` names what the agent can call now.
         `as_of` asks for the facts that held at that time. A `now` in a zone other than UTC sets the user's zone.
+        `profile` adds what stands about the user, whether or not it is relevant.
         """
         engine = self._engine
+        check_flag("profile", profile)
         options = self._recall_options.overridden(
             top_k=top_k,
             max_tokens=max_tokens,
@@ -110,12 +115,16 @@ class Memory(Handle):
             check_optional_name("task_type", task_type),
             engine.embedding,
         )
-        return within_budget(engine.find(Search(self._scope, asked, options, tools, as_of)))
+        return within_budget(engine.find(Search(self._scope, asked, options, tools, as_of, profile=profile)))
 
     def feedback(self, id: str, helpful: bool) -> None:
         """Say that an episode, lesson or fact helped, or did harm. That moves its confidence in this scope's recall."""
         if not self._engine.give_feedback(self._scope, check_text("id", id), check_flag("helpful", helpful)):
             raise _not_found("memory", id)
+
+    def profile(self) -> list[ProfileEntry]:
+        """What stands about the user, from this scope and its shared layers, oldest first."""
+        return self._engine.profile.entries(self._scope, datetime.now(self._recall_options.resolved_timezone))
 
     # Episodes
 
@@ -130,11 +139,7 @@ class Memory(Handle):
         at: datetime | None = None,
     ) -> Task:
         """Start recording a task. Use it in a `with`, which records an exception as a failure and re-raises it."""
-        redactor = Redactor()
-        task = task_of(id, task_type, session_id, metadata, at, request=clean_text("request", request, redactor))
-        self._engine.recorder.start(self._scope, task)
-        self._engine.recorder.redactor_of(self._scope, task.id, redactor)
-        return Task(self._engine.recorder, self._scope, task.id)
+        return _start(self, task_of(id, task_type, session_id, metadata, at), request)
 
     def resume_task(self, id: str) -> Task:
         """Take up a task that was paused, or whose process died."""
@@ -374,7 +379,7 @@ class Memory(Handle):
     # Forgetting
 
     def forget(self, id: str) -> None:
-        """Erase an episode, fact, lesson or conversation of this scope, and all that was derived from it."""
+        """Erase an episode, fact, lesson, profile entry or conversation of this scope, and all derived from it."""
         if not self._engine.forget(self._scope, check_text("id", id)):
             raise _not_found("memory", id)
 
@@ -451,6 +456,17 @@ def add_agents_fact(memory: Memory, subject: str, relation: str, object: str) ->
     return memory._engine.facts.add(memory._scope, [claim])[0]
 
 
+def start_models_task(memory: Memory, request: str, task_type: str | None) -> Task:
+    """`Memory.task` for a request in a model's words, which must not pass for the user's."""
+    return _start(memory, replace(task_of(None, task_type, None, None, None), role="assistant"), request)
+
+
+def add_models_fact(memory: Memory, subject: str, relation: str, object: str) -> Fact:
+    """`Memory.add_fact` on a model's word alone. It is recalled as a fact, and stays out of the profile."""
+    claim = claim_of((subject, relation, object), datetime.now(UTC), "agent")
+    return memory._engine.facts.add(memory._scope, [claim])[0]
+
+
 def traces_of(memory: Memory) -> tuple[TraceTable, Scope]:
     return memory._engine.traces, memory._scope
 
@@ -477,6 +493,13 @@ def rank_episodes(
 def visible_episodes(memory: Memory, ids: Sequence[str]) -> set[str]:
     """Those of the ids that the scope or its shared layers hold."""
     return {id for layer in memory._scope.layers() for id in memory._engine.journal.table.positions(layer, ids)}
+
+
+def _start(memory: Memory, task: Episode, request: str) -> Task:
+    redactor, recorder = Redactor(), memory._engine.recorder
+    recorder.start(memory._scope, replace(task, request=clean_text("request", request, redactor)))
+    recorder.redactor_of(memory._scope, task.id, redactor)
+    return Task(recorder, memory._scope, task.id)
 
 
 def _limit(limit: object) -> int:

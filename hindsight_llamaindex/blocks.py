@@ -20,6 +20,7 @@ from hindsight_llamaindex.messages import to_openai
 
 # A context engine makes a template of whatever `Memory` returns, and there is no way to escape a brace in one.
 _ENGINE_VARIABLE = re.compile(r"\{(context_str|context_msg|query_str|existing_answer)\}")
+_IN_ORDER_OF_TIME = ("<recalled_profile>",)
 
 
 class _TierBlock(BaseMemoryBlock[str]):
@@ -57,11 +58,12 @@ class _TierBlock(BaseMemoryBlock[str]):
         return _ENGINE_VARIABLE.sub(r"{ \1 }", of_this_tier.to_prompt())
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
-        """Drops the last, least relevant, lines, and never a closing tag alone."""
+        """Drops lines, and never a closing tag alone. Of lines in order of time the oldest go, or else the last."""
         blocks = [block.split("\n") for block in content.split("\n\n")] if content else []
         while blocks and tokens_to_truncate > 0:
             # An opening tag, a heading, one line and a closing tag are the least that a block can be.
-            dropped = blocks[-1].pop(-2) if len(blocks[-1]) > 4 else "\n".join(blocks.pop())
+            line = 2 if blocks[-1][0] in _IN_ORDER_OF_TIME else -2
+            dropped = blocks[-1].pop(line) if len(blocks[-1]) > 4 else "\n".join(blocks.pop())
             tokens_to_truncate -= estimate_tokens(dropped)
         return "\n\n".join("\n".join(lines) for lines in blocks) or None
 
@@ -88,7 +90,7 @@ class EpisodicMemoryBlock(_TierBlock):
 
 
 class SemanticMemoryBlock(_TierBlock):
-    """Recalls facts and lessons. It writes nothing: both are derived from episodes, or added by you."""
+    """Recalls the profile, facts and lessons. It writes nothing: they are derived from episodes, or added by you."""
 
     name: str = "semantic_memory"
     accept_short_term_memory: bool = False

@@ -9,6 +9,7 @@ from hindsight_core.cli.output import cell, counted, details, when
 from hindsight_core.episodic.records import Episode
 from hindsight_core.semantic.facts.records import Fact
 from hindsight_core.semantic.lessons.records import Lesson
+from hindsight_core.semantic.profile.records import ProfileEntry
 
 
 def as_data(record: Any, *left_out: str) -> dict[str, Any]:
@@ -32,6 +33,14 @@ def fact_details(fact: Fact) -> Text:
         f"from {fact.valid_from.date()}" if fact.valid_from else None,
         f"until {fact.valid_to.date()}" if fact.valid_to else None,
     )
+
+
+def entry_words(entry: ProfileEntry) -> Text:
+    return cell(f"{entry.speaker}: {entry.text}" if entry.speaker else entry.text)
+
+
+def entry_details(entry: ProfileEntry) -> Text:
+    return details(when(entry.at), entry.kind)
 
 
 def lesson_details(lesson: Lesson) -> Text:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from hindsight_core.episodic.index_entries import entry_of, likeness_of, searched_text
 from hindsight_core.episodic.records import Episode
@@ -15,8 +16,19 @@ from hindsight_core.stores.store import Store
 _PENDING_BATCH = 256
 
 
+class Prepared(NamedTuple):
+    texts: Sequence[str]
+    """To embed in one call with the episodes. One that is an episode's `searched_text` costs nothing more."""
+    store: Callable[[Sequence[Vector | None]], None]
+    """Given their vectors, inside the episodes' transaction."""
+
+
 class DerivedKind(MemoryKind):
-    """A kind that is learnt from episodes. Both calls run inside the episodes' own transaction."""
+    """A kind that is learnt from episodes. `learn` and `unlearn` run inside the episodes' own transaction."""
+
+    def prepare(self, scope: Scope, episodes: Sequence[Episode]) -> Prepared:
+        """Before that transaction, for a kind with work that should not hold up other writers."""
+        return Prepared((), lambda vectors: self.learn(scope, episodes))
 
     @abstractmethod
     def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
@@ -50,7 +62,12 @@ class Journal:
         searchable = [episode for episode in episodes if _is_searchable(episode)]
         if not searchable:
             self.embedding.verify()
-        vectors = self._embed(searchable)
+        finished = [episode for episode in episodes if episode.status != "running"]
+        learning = [kind.prepare(scope, finished) for kind in self._derived_kinds()]
+        texts = {episode.id: searched_text(episode) for episode in searchable}
+        distinct = list(dict.fromkeys([*texts.values(), *(text for each in learning for text in each.texts)]))
+        by_text = dict(zip(distinct, self.embedding.documents(distinct), strict=True))
+        vectors = {id: by_text[text] for id, text in texts.items()}
         with self.transaction(scope):
             if not only_if():
                 return False
@@ -59,8 +76,8 @@ class Journal:
             filed = self._file(scope, episodes, replaced, owner)
             self.table.insert(scope, filed)
             self._put_entries(scope, [item for item in filed if item.episode.id in vectors], vectors)
-            for kind in self._derived_kinds():
-                kind.learn(scope, [episode for episode in episodes if episode.status != "running"])
+            for each in learning:
+                each.store([by_text[text] for text in each.texts])
         return True
 
     def remove(self, scope: Scope, ids: Sequence[str]) -> int:

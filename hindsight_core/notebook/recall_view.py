@@ -29,6 +29,9 @@ def recall_html(found: Recall) -> Html:
     parts: list[Html] = []
     if found.degraded:
         parts.append(tag("div", chip("degraded", AMBER), " ", found.degraded))
+    if found.profile:
+        entries = ([faint(f"{entry.at.date()} {entry.kind}"), short(entry.text)] for entry in found.profile)
+        parts += heading("Profile"), rows(_WIDTHS, entries)
     if found.lessons:
         lessons = ([_confidence(lesson.confidence), short(lesson.text)] for lesson in found.lessons)
         parts += heading("Lessons"), rows(_WIDTHS, lessons)

@@ -55,6 +55,19 @@ def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:
     return kept
 
 
+def priced(block: Block, max_tokens: int) -> tuple[list[str], list[int]]:
+    """The leading lines that fit whole, and the tokens that the block takes with none of them, one, two and so on."""
+    lines, totals = list[str](), [0]
+    total = estimate_tokens(block.render([""]) + "\n\n")
+    for raw in block.lines:
+        line = _as_shown(block, raw)
+        if (total := total + estimate_tokens(line + "\n")) > max_tokens:
+            break
+        lines.append(line)
+        totals.append(total)
+    return lines, totals
+
+
 def render(blocks: Sequence[Block], max_tokens: int) -> dict[str, str]:
     kept = fit(blocks, max_tokens)
     return {block.name: block.render(block.cut_to(kept[block.name]).lines) for block in blocks}

@@ -57,6 +57,11 @@ class Embedding:
             return vector
         return vector if self._agrees_with_store(len(vector)) else None
 
+    @property
+    def known_calibration(self) -> Calibration | None:
+        """Without calling the embedder."""
+        return self._calibration
+
     def calibration(self) -> Calibration:
         if self._calibration is None:
             stored = self._properties.get("calibration")

@@ -74,6 +74,7 @@ SETTINGS = (
         ("db", kinds.location, "HINDSIGHT_DB"),
         ("wait_seconds", kinds.number, "HINDSIGHT_WAIT_SECONDS"),
         ("write_strategy", kinds.text, "MEMORY_WRITE_STRATEGY"),
+        ("profile", kinds.flag, "MEMORY_PROFILE"),
     ),
     *_server("postgres"),
     *_server("redis"),

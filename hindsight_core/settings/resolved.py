@@ -45,6 +45,8 @@ class Settings:
             arguments["llm"] = services.chat_model(self._groups, "llm")
         if "embedder" not in arguments:
             arguments["embedder"] = services.embedder(self._groups)
+        if profile := self._groups["hindsight"].get("profile"):
+            arguments.setdefault("profile", profile.value)
         if strategy := self._groups["hindsight"].get("write_strategy"):
             arguments.setdefault("write_strategy", check_choice(str(strategy), strategy.value, WRITE_STRATEGIES))
         for name, kind, derived in [

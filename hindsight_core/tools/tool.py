@@ -38,6 +38,7 @@ class Call:
     memory: Memory
     arguments: dict[str, Any]
     session_id: str | None
+    for_user: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -54,15 +55,19 @@ class MemoryTool(Handle):
         """The JSON schema, as a copy: frameworks edit what they are given."""
         return deepcopy(self.schema)
 
-    def run(self, memory: Memory, arguments: object, session_id: str | None = None) -> str:
+    def run(self, memory: Memory, arguments: object, session_id: str | None = None, *, for_user: bool = False) -> str:
         """The answer for the model. A `HindsightError` is worded for the model too.
 
-        `session_id` is the conversation under way, if there is one.
+        `session_id` is the conversation under way, if there is one. With `for_user`, what the model writes counts as
+        the user's word, and may enter their profile.
         """
-        return self.act(Call(memory, read(self.name, self.schema, {} if arguments is None else arguments), session_id))
+        given = read(self.name, self.schema, {} if arguments is None else arguments)
+        return self.act(Call(memory, given, session_id, for_user))
 
-    async def arun(self, memory: Memory, arguments: object, session_id: str | None = None) -> str:
-        return await workers_of(memory).run(self.run, memory, arguments, session_id)
+    async def arun(
+        self, memory: Memory, arguments: object, session_id: str | None = None, *, for_user: bool = False
+    ) -> str:
+        return await workers_of(memory).run(self.run, memory, arguments, session_id, for_user=for_user)
 
 
 def text(description: str) -> Schema:

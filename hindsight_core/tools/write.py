@@ -1,10 +1,11 @@
 """The tools that change what is remembered: `memory_write` and `memory_forget`."""
 
+from functools import partial
 from typing import Any
 
 from hindsight_core.episodic.records import OUTCOMES
 from hindsight_core.episodic.validation import clean_text
-from hindsight_core.memory import Memory
+from hindsight_core.memory import Memory, add_models_fact, start_models_task
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.messages import call_arguments
 from hindsight_core.tools.tool import Call, MemoryTool, choice, label, record, text
@@ -17,11 +18,13 @@ def _write(call: Call) -> str:
     given = call.arguments
     kind = _kind_of(given)
     if kind == "fact":
-        id = call.memory.add_fact(given["subject"], given["relation"], given["object"]).id
+        add = call.memory.add_fact if call.for_user else partial(add_models_fact, call.memory)
+        id = add(given["subject"], given["relation"], given["object"]).id
     elif kind == "task":
         id = _write_task(call.memory, given)
     else:
-        id = call.memory.remember(clean_text("content", given["content"]), task_type=given.get("task_type")).id
+        note, task_type = clean_text("content", given["content"]), given.get("task_type")
+        id = call.memory.remember(note, task_type=task_type, role=None if call.for_user else "assistant").id
     return f"Saved the {kind} with id {id}."
 
 
@@ -46,7 +49,7 @@ def _write_task(memory: Memory, given: dict[str, Any]) -> str:
     # Checked before the task starts, so that a bad call leaves nothing behind.
     request = clean_text("content", given["content"])
     lesson = clean_text("lesson", given["lesson"]) if "lesson" in given else None
-    with memory.task(request, given.get("task_type")) as task:
+    with start_models_task(memory, request, given.get("task_type")) as task:
         for step in given.get("steps", []):
             task.step(
                 step["tool"], call_arguments({"function": step}), result=step.get("result"), error=step.get("error")

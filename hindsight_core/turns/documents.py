@@ -17,7 +17,7 @@ from hindsight_core.traces.records import Addition, Line
 from hindsight_core.turns.in_view import DOCUMENTS
 
 Layout = str | Callable[[Mapping[str, str]], str]
-"""A template with any of {documents}, {lessons}, {facts} and {episodes}, or a function of the blocks by name."""
+"""A template with any of {documents}, {profile}, {lessons}, {facts} and {episodes}, or a function of them by name."""
 
 BLOCK_NAMES = (DOCUMENTS, *(name for names in TIERS.values() for name in names))
 DEFAULT_MAX_TOKENS = 4_000
@@ -98,6 +98,14 @@ def ground(
         blocks[DOCUMENTS] = documents
         lines.append(line)
     text = _lay_out(blocks, layout) if any(blocks.values()) else ""
+    if (
+        found
+        and blocks["profile"]
+        and blocks["profile"] not in text
+        and _lay_out(blocks | {"profile": ""}, layout) == text
+    ):
+        # A layout with no place for the profile must not lose what the other blocks left to it.
+        return ground(passages, replace(found, profile=[]), max_tokens, layout, in_view)
     # A layout may leave a block out. One that is a function may also reword it, which cannot be told from that.
     lines = [line for line in lines if callable(layout) or blocks[line.kind] in text]
     return Grounding(text, blocks, len(entries), lessons if blocks["lessons"] in text else [], lines)

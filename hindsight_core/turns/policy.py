@@ -94,6 +94,7 @@ class Policy:
             tools=offered,
             session_id=session_id,
             in_view=said,
+            profile=True,
         )
 
     def lay_out(

@@ -49,6 +49,7 @@ _LISTINGS = {
     "lessons": _Listing(
         lambda lesson: cell(lesson.text), views.lesson_details, "id tool error fix count confidence last_at text"
     ),
+    "profile": _Listing(views.entry_words, views.entry_details, "id at kind speaker text"),
     "conversations": _Listing(
         lambda session: cell(counted(session.messages, "message")),
         lambda session: details(f"begun {when(session.created_at)}", f"last {when(session.updated_at)}"),
@@ -69,7 +70,7 @@ _LISTINGS = {
 def command(
     target: Target, what: str, limit: int, about: str | None, history: bool, as_csv: bool, as_json: bool, **filters: Any
 ) -> None:
-    """List one scope's episodes, facts, lessons or conversations."""
+    """List one scope's episodes, facts, lessons, profile or conversations."""
     if what != "episodes" and any(value is not None for value in filters.values()):
         raise click.UsageError("--kind, --type, --status, --session, --since and --before are for episodes only.")
     if what != "facts" and about is not None:
@@ -80,7 +81,7 @@ def command(
         found = _fetch(memory, what, limit + 1 if limit else None, about, history, filters)
     records, listing = found[: limit or None], _LISTINGS[what]
     if as_json:
-        print_json([views.as_data(record, "steps", "scope", "score", "follows") for record in records])
+        print_json([views.as_data(record, "steps", "scope", "score", "follows", "place") for record in records])
     elif as_csv:
         columns = listing.csv_columns.split()
         print_csv(columns, ([getattr(record, column) for column in columns] for record in records))
@@ -106,5 +107,7 @@ def _fetch(
             return memory.facts(about=about, history=history, limit=limit)
         case "lessons":
             return memory.lessons(limit=limit)
+        case "profile":
+            return memory.profile()[::-1]
         case _:
             return memory.sessions()

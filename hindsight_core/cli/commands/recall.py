@@ -33,6 +33,7 @@ _EXCERPT_CHARS = 400
 @click.option("--type", "task_type", metavar="TYPE", help="Leave out episodes of other task types.")
 @click.option("--tool", "tools", metavar="NAME", multiple=True, help="Recall this tool's lessons. Can be repeated.")
 @time_option("--as-of", "The facts that held at this time.")
+@click.option("--profile", is_flag=True, help="Add the user's profile, as an agent's turn does.")
 @click.option("--prompt", is_flag=True, help="Print what a model would be given.")
 @json_option
 @in_scope
@@ -43,7 +44,8 @@ def command(target: Target, query: list[str], tools: list[str], prompt: bool, as
     if found.degraded:
         warn(found.degraded)
     if as_json:
-        print_json(_as_data(found))
+        entries = {"profile": [views.as_data(entry, "place") for entry in found.profile]} if options["profile"] else {}
+        print_json(entries | _as_data(found))
     elif not found:
         warn(f"Nothing relevant in the memory of {whose(target.scope)}.")
     elif prompt:
@@ -82,4 +84,7 @@ def _print(found: Recall) -> None:
         words = excerpt(with_speaker(hit.episode), _EXCERPT_CHARS)
         alike = cell(f" (and {hit.count - 1:,} like it)" if hit.count > 1 else "", "dim")
         episodes.add_row(f"{hit.score:.3f}", lines(about, words + alike, cell(str(hit.explanation), "dim")))
-    print_tables(lessons, facts, episodes)
+    profile = table("Profile", spaced=True)
+    for entry in found.profile:
+        profile.add_row(lines(cell(f"{entry.id}  ", "bold") + views.entry_details(entry), views.entry_words(entry)))
+    print_tables(profile, lessons, facts, episodes)

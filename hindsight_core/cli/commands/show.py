@@ -25,7 +25,7 @@ _VALUE_CHARS = 400
 @json_option
 @in_scope
 def command(target: Target, id: str, full: bool, as_json: bool) -> None:
-    """Show one episode, fact, lesson or conversation."""
+    """Show one episode, fact, lesson, profile entry or conversation."""
     with target.memory() as memory:
         record = _find(memory, id)
     if record is None:
@@ -48,6 +48,9 @@ def _find(memory: Memory, id: str) -> dict[str, Any] | None:
     for lesson in memory.lessons():
         if lesson.id == id:
             return views.as_data(lesson, "score")
+    for entry in memory.profile():
+        if entry.id == id:
+            return views.as_data(entry, "place")
     return memory.session(id).export()
 
 

@@ -46,7 +46,7 @@ class FactVectors:
         for start in range(0, len(distinct), _BATCH):
             batch = distinct[start : start + _BATCH]
             vectors = self._embedding.documents([text.replace("_", " ") for text in batch])
-            packed |= {text: _pack(vector) for text, vector in zip(batch, vectors, strict=True) if vector is not None}
+            packed |= {text: pack(vector) for text, vector in zip(batch, vectors, strict=True) if vector is not None}
         return {
             triple: packed[whole] + packed[relation]
             for triple, (whole, relation) in texts.items()
@@ -67,7 +67,7 @@ def unpack(vectors: Sequence[bytes]) -> Vector:
     return rows
 
 
-def _pack(vector: Vector) -> bytes:
+def pack(vector: Vector) -> bytes:
     return bytes(np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8))
 
 

@@ -1,1 +1,1 @@
-"""What a user has said about themselves that lasts."""
+"""What stands about the user: their own lasting statements, what is pinned, and the facts about them."""

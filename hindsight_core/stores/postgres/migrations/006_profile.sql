@@ -7,10 +7,10 @@ CREATE TABLE profiles (
     agent_id text COLLATE "C" NOT NULL,
     token text COLLATE "C" NOT NULL,
     revision bigint NOT NULL,
-    reader bigint NOT NULL,
+    unread bigint NOT NULL,
     PRIMARY KEY (user_id, agent_id)
 );
-INSERT INTO profiles SELECT DISTINCT user_id, agent_id, '', 0, 0 FROM episodes;
+INSERT INTO profiles SELECT DISTINCT user_id, agent_id, '', 0, 1 FROM episodes;
 
 CREATE TABLE profile_statements (
     user_id text COLLATE "C" NOT NULL,
@@ -19,7 +19,7 @@ CREATE TABLE profile_statements (
     id text COLLATE "C" NOT NULL,
     source text COLLATE "C" NOT NULL,
     text text NOT NULL,
-    sort text NOT NULL,
+    kind text NOT NULL,
     confidence double precision NOT NULL,
     speaker text,
     session_id text COLLATE "C",

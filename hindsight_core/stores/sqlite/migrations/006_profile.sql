@@ -8,10 +8,10 @@ CREATE TABLE profiles (
     agent_id TEXT NOT NULL,
     token TEXT NOT NULL, -- random; renewed by any change but an added statement, so that caches are read afresh
     revision INTEGER NOT NULL, -- counts the statements added
-    reader INTEGER NOT NULL, -- the version of the finder that has read all of its episodes, or 0
+    unread INTEGER NOT NULL, -- counts the writes whose episodes are yet to be read for statements
     PRIMARY KEY (user_id, agent_id)
 );
-INSERT INTO profiles SELECT DISTINCT user_id, agent_id, '', 0, 0 FROM episodes;
+INSERT INTO profiles SELECT DISTINCT user_id, agent_id, '', 0, 1 FROM episodes;
 
 -- A row for each time that something was said.
 CREATE TABLE profile_statements (
@@ -21,7 +21,7 @@ CREATE TABLE profile_statements (
     id TEXT NOT NULL, -- the entry's; equal for the same words
     source TEXT NOT NULL, -- the episode
     text TEXT NOT NULL,
-    sort TEXT NOT NULL,
+    kind TEXT NOT NULL,
     confidence REAL NOT NULL,
     speaker TEXT,
     session_id TEXT,

@@ -1,0 +1,51 @@
+"""Takes a forgotten entry's words out of their episodes, so that they are neither recalled nor read again."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.summary import derive_summary
+from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.profile.records import Saying
+
+_TRAILING = r"[\s.,;:!?。，；：！？、]*"
+_WORD = re.compile(r"\w")
+
+
+def cut_out(
+    journal: Journal, erase: Callable[[Scope, Sequence[str]], bool], scope: Scope, sayings: Sequence[Saying]
+) -> None:
+    """An episode that said nothing else is erased. So is an archived task, which a best practice may quote."""
+    texts = sorted({saying.text for saying in sayings}, key=len, reverse=True)
+    pattern = re.compile(f"(?:{'|'.join(map(re.escape, texts))}){_TRAILING}")
+    sources = sorted({saying.source for saying in sayings})
+    summaries = [
+        id
+        for session in sorted({saying.session_id for saying in sayings if saying.session_id})
+        for id in journal.table.ids(scope, MemoryFilter(kind="conversation", session_id=session))
+    ]
+    stored = journal.table.get(scope, [*sources, *journal.table.children(scope, sources), *summaries], with_steps=True)
+    pins = {saying.source for saying in sayings if saying.kind == "pinned"}
+    cut = {id: None if id in pins else _without(pattern, episode) for id, episode in stored.items()}
+    erase(scope, [id for id, episode in cut.items() if episode is None])
+    kept = [episode for episode in cut.values() if episode and cut.get(episode.parent_id or episode.id)]
+    # A task's turns are removed with it, and so are written again with it, changed or not.
+    if rewritten := [episode for episode in kept if episode.parent_id or episode != stored[episode.id]]:
+        journal.write(scope, rewritten)
+
+
+def _without(pattern: re.Pattern[str], episode: Episode) -> Episode | None:
+    def rest(text: str | None) -> str | None:
+        left = pattern.sub("", text or "")
+        return text if left == text else left.strip() if _WORD.search(left) else None
+
+    if episode.archived_into:
+        return None
+    if episode.kind == "task":
+        task = replace(episode, request=rest(episode.request), answer=rest(episode.answer))
+        return replace(task, text=derive_summary(task, task.answer))
+    text = rest(episode.text)
+    return replace(episode, text=text) if text else None

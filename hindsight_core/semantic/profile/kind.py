@@ -1,0 +1,231 @@
+"""The profile as a kind of memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, tzinfo
+
+import numpy as np
+
+from hindsight_core.episodic.journal import DerivedKind, Journal, Prepared
+from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.speakers import users_words
+from hindsight_core.kind import Found, MemoryFilter, Replacement, Search
+from hindsight_core.model.errors import ModelError
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.providers.calibration import Calibration
+from hindsight_core.recall.query import read_query
+from hindsight_core.semantic.facts.kind import Facts
+from hindsight_core.semantic.profile.cache import ProfileCache, Snapshot
+from hindsight_core.semantic.profile.export import ProfileSection
+from hindsight_core.semantic.profile.finder import choose, relevance
+from hindsight_core.semantic.profile.forgetting import cut_out
+from hindsight_core.semantic.profile.reading import Reader, digest_of
+from hindsight_core.semantic.profile.records import Ending, ProfileEntry
+from hindsight_core.semantic.profile.table import ProfileTable
+from hindsight_core.threads import Background
+
+_PENDING_SECONDS = 5
+# A recall waits for this many unread episodes to be read, once. More are read in the background.
+_READ_AT_ONCE = 5_000
+_RELATED_ENTRIES = 12
+_STILL_READING = "The profile is still being read from older episodes, and may lack some. catch_up() waits for it."
+
+
+class Profile(DerivedKind):
+    """When it is off, it reads and shows nothing, but what is forgotten still leaves it.
+
+    Args:
+        erase: Removes episodes, and mends the best practices that were written from them.
+    """
+
+    name = "profile"
+
+    def __init__(
+        self,
+        table: ProfileTable,
+        journal: Journal,
+        background: Background,
+        facts: Facts,
+        *,
+        erase: Callable[[Scope, Sequence[str]], bool],
+        is_on: bool,
+    ) -> None:
+        self._table = table
+        self._journal = journal
+        self._background = background
+        self._erase = erase
+        self._is_on = is_on
+        self._reader = Reader(table, journal, facts.graph.vectors)
+        self._cache = ProfileCache(table, journal, facts)
+        self._unread: set[Scope] = set()
+        self.sections = {"profile": ProfileSection(table, self._reader, journal)}
+
+    def entries(self, scope: Scope, now: datetime) -> list[ProfileEntry]:
+        """Oldest first."""
+        if not self._is_on:
+            return []
+        for layer in scope.layers():
+            self.read_unread(layer)
+        standing = self._snapshot(scope, now).standing
+        return [standing.entry(row) for row in range(len(standing))]
+
+    def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
+        if not (self._is_on and search.profile):
+            return Found([])
+        scope, query = search.scope, search.query
+        states, degraded = self._table.states(scope), None
+        if unread := [layer for layer, state in states.items() if state.unread]:
+            degraded = None if self._read_for_recall(unread) else _STILL_READING
+            states = self._table.states(scope)
+        standing, changes, *_ = self._cache.current(scope, states, query.now, self._calibration)
+        if standing.lacks_vectors and not self._journal.embedding.failure:
+            self._background.ask(self._embed, at_most_every=_PENDING_SECONDS)
+        in_view = {
+            row
+            for row in standing.said_during(search.session_id)
+            if any(standing.rows[row].saying.text in message for message in search.in_view)
+        }
+        rows = choose(standing, changes, query, search.options.max_tokens, in_view) if len(standing) else []
+        return Found([standing.entry(row) for row in rows], degraded)
+
+    def later_than(self, scope: Scope, episodes: Sequence[Episode]) -> dict[str, list[tuple[Scope, str]]]:
+        """For each episode, the later ones in which the user changed something that they said in it."""
+        if not (self._is_on and any(e.parent_id or users_words(e, scope) for e in episodes)):
+            return {}
+        if not (states := self._table.states(scope)):
+            return {}
+        standing, changes, *_ = self._cache.latest(scope, states, self._calibration)
+        later: dict[str, list[tuple[Scope, str]]] = {}
+        for episode in episodes:
+            said_in = (
+                episode.parent_id if users_words(replace(episode, parent_id=None), scope) else None
+            ) or episode.id
+            rows = {new for row in standing.said_in(said_in) for new in changes.later_than(row).changed}
+            changers = [standing.rows[row] for row in sorted(rows, reverse=True)]
+            sources = [(each.layer, each.saying.source) for each in changers if each.saying.source not in ("", said_in)]
+            if sources:
+                later[episode.id] = list(dict.fromkeys(sources))
+        return later
+
+    def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
+        """What has taken an entry's place is an entry itself, and is recalled as one."""
+        standing = self._snapshot(scope, datetime.now(zone)).standing
+        return {id: [] for id in shown if not standing.holds(id)}
+
+    # Extraction with a language model
+
+    def related(self, scope: Scope, episode: Episode) -> list[tuple[str, str]]:
+        if not (self._is_on and (words := users_words(episode, scope))):
+            return []
+        standing = self._cache.latest(scope, self._table.states(scope), self._calibration).standing
+        rows = [
+            row
+            for row, (saying, layer, *_) in enumerate(standing.rows)
+            if saying.at <= episode.at
+            and saying.source not in ("", episode.id)
+            and saying.kind != "pinned"
+            and layer.user_id != EVERY
+        ]
+        if len(rows) > _RELATED_ENTRIES:
+            scores = relevance(standing, read_query(words, episode.at, None, self._journal.embedding))[rows]
+            rows = [rows[at] for at in np.argsort(-scores, kind="stable")[:_RELATED_ENTRIES]]
+        return [(standing.rows[row].saying.id, standing.rows[row].saying.text) for row in rows]
+
+    def end(self, scope: Scope, entry_ids: Sequence[str], by: Episode) -> None:
+        """A model may err, so what protects health ends only where another line on health takes its place."""
+        sayings = [saying for layer in scope.layers() for saying in self._table.of_entries(layer, entry_ids)]
+        said = self._table.of_sources(scope, [by.id])
+        is_on_health = any(saying.kind == "health" for saying in said)
+        ids = {saying.id for saying in sayings if saying.kind != "health" or is_on_health} - {s.id for s in said}
+        if ids:
+            self._table.add_endings(scope, [Ending(by.id, id, digest_of(by), by.at) for id in sorted(ids)])
+
+    # Writing
+
+    def prepare(self, scope: Scope, episodes: Sequence[Episode]) -> Prepared:
+        if self._is_on:
+            return self._reader.prepare(scope, episodes)
+        return super().prepare(scope, episodes)
+
+    def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
+        """Reached only when it is off. They are read once it is on again."""
+        if episodes:
+            self._table.mark_unread(scope)
+
+    def unlearn(self, scope: Scope, ids: Sequence[str], gone: Sequence[str]) -> None:
+        self._table.delete_sources(scope, ids, gone)
+
+    def read_unread(self, scope: Scope) -> None:
+        if self._is_on:
+            self._reader.read_unread(scope)
+
+    # Forgetting
+
+    def select(self, scope: Scope, matching: MemoryFilter) -> list[str]:
+        """None: an entry goes with the episodes in which it was said."""
+        return []
+
+    def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+        return [*(saying.source for saying in self._table.of_entries(scope, ids)), *self._orphans(scope, matching)]
+
+    def forget(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
+        if sayings := self._table.of_entries(scope, ids):
+            cut_out(self._journal, self._erase, scope, sayings)
+            self._table.delete_entries(scope, ids)
+        sources = [*ids, *self._orphans(scope, matching)]
+        had_sources = self._table.delete_sources(scope, sources, sources)
+        self._table.delete_if_empty(scope)
+        return bool(sayings) or had_sources
+
+    def erase_user(self, user_id: str) -> None:
+        self._table.delete_user(user_id)
+
+    def finish_erasure(self) -> None:
+        self._cache.clear()
+
+    # Upkeep
+
+    def reembed(self, on_progress: Callable[[int, int], object]) -> int:
+        """Entries are parts of episodes, which are counted already."""
+        if not self._reader.embed_pending():
+            failure = self._journal.embedding.failure or ""
+            raise ModelError(f"Some of the profile is left. {failure} Call reembed again to go on.")
+        return 0
+
+    def catch_up(self) -> None:
+        if self._is_on:
+            for scope in self._table.unread_scopes():
+                self._reader.read_unread(scope)
+            self._reader.embed_pending()
+
+    @property
+    def _calibration(self) -> Calibration:
+        return self._journal.embedding.known_calibration or Calibration()
+
+    def _snapshot(self, scope: Scope, now: datetime) -> Snapshot:
+        return self._cache.current(scope, self._table.states(scope), now, self._calibration)
+
+    def _orphans(self, scope: Scope, matching: MemoryFilter | None) -> list[str]:
+        return self._table.orphans_matching(scope, matching) if matching and matching.reaches_conversations else []
+
+    def _read_for_recall(self, layers: Sequence[Scope]) -> bool:
+        left = [
+            layer
+            for layer in layers
+            if layer in self._unread or not self._reader.read_unread(layer, at_most=_READ_AT_ONCE)
+        ]
+        if left:
+            self._unread.update(left)
+            self._background.ask(self._read)
+        return not left
+
+    def _read(self) -> None:
+        for layer in list(self._unread):
+            self._reader.read_unread(layer, may_go_on=self._may_go_on)
+            self._unread.discard(layer)
+
+    def _embed(self) -> None:
+        self._reader.embed_pending(self._may_go_on)
+
+    def _may_go_on(self) -> bool:
+        return not self._background.is_closing

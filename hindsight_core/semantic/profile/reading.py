@@ -1,0 +1,135 @@
+"""Reads episodes for the profile: as they are written, or later, if they were stored without it."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hindsight_core.episodic.index_entries import searched_text
+from hindsight_core.episodic.journal import Journal, Prepared
+from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.speakers import USER_SPEAKERS, users_words
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.model.search import Vector
+from hindsight_core.semantic.facts.vectors import FactVectors, pack
+from hindsight_core.semantic.profile.records import EntryKind, Saying
+from hindsight_core.semantic.profile.statements import find_statements
+from hindsight_core.semantic.profile.table import ProfileTable
+from hindsight_core.text.redaction import REDACTED
+from hindsight_core.text.terms import hash_label, short_hash
+from hindsight_core.text.unicode import normalized
+
+_BATCH = 256
+# A statement that is this much of its episode shares that one's vector, and costs no call to the embedder.
+_SHARING_LENGTH = 0.6
+_WORD = re.compile(r"\w+[+#]*|[-+<>=$€£¥%](?=\s?\d)")
+_PADDING = frozenset(["really", "very", "so", "also", "just", "actually", "absolutely", "please", "btw", "oh", "and"])
+
+
+def entry_id(text: str, speaker: str | None, kind: EntryKind) -> str:
+    """Equal for the same words from the same person."""
+    words = [word for word in _WORD.findall(normalized("NFKC", text).casefold()) if word not in _PADDING]
+    return "profile-" + short_hash(speaker or "", text if kind == "pinned" else " ".join(words), str(kind == "pinned"))
+
+
+def digest_of(episode: Episode) -> int:
+    return hash_label(episode.request or episode.text)
+
+
+def sayings_in(scope: Scope, episode: Episode) -> list[Saying]:
+    found: list[tuple[str, EntryKind, float]] = []
+    if episode.pinned:
+        found = [(episode.text, "pinned", 1)]
+    elif episode.status != "running" and (words := users_words(episode, scope)):
+        found = [
+            (text, sort, confidence)
+            for text, sort, confidence in find_statements(words)
+            # What everyone shares has no "I".
+            if REDACTED not in text and (scope.user_id != EVERY or sort == "order")
+        ]
+    is_named = episode.speaker and episode.speaker.casefold() not in (*USER_SPEAKERS, scope.user_id.casefold())
+    speaker = episode.speaker if is_named else None
+    return [
+        Saying(entry_id(text, speaker, kind), episode.id, text, kind, sure, speaker, episode.session_id, episode.at)
+        for text, kind, sure in found
+    ]
+
+
+class Reader:
+    def __init__(self, table: ProfileTable, journal: Journal, vectors: FactVectors) -> None:
+        self._table = table
+        self._journal = journal
+        self._vectors = vectors
+
+    def prepare(self, scope: Scope, episodes: Sequence[Episode]) -> Prepared:
+        sayings, texts = [], []
+        for episode in episodes:
+            for saying in sayings_in(scope, episode):
+                is_most = episode.kind != "task" and len(saying.text) >= _SHARING_LENGTH * len(episode.text)
+                sayings.append(saying)
+                texts.append(searched_text(episode) if is_most else saying.text)
+        return Prepared(texts, lambda vectors: self.add(scope, sayings, vectors))
+
+    def add(self, scope: Scope, sayings: Sequence[Saying], vectors: Sequence[Vector | None]) -> None:
+        if sayings:
+            packed = [None if vector is None else pack(vector) for vector in vectors]
+            embedded = [saying._replace(vector=vector) for saying, vector in zip(sayings, packed, strict=True)]
+            self._table.add(scope, embedded, self._claim(packed))
+
+    def read_unread(
+        self, scope: Scope, *, at_most: float = np.inf, may_go_on: Callable[[], bool] = lambda: True
+    ) -> bool:
+        """Reads what was stored by an older Hindsight, or with the profile off. False if some is left."""
+        state = self._table.states(scope).get(scope)
+        if not (state and state.unread):
+            return True
+        ids = self._table.episodes_without_statements(scope)
+        if len(ids) > at_most:
+            return False
+        for start in range(0, len(ids), _BATCH):
+            if not may_go_on():
+                return False
+            self._read_stored(scope, ids[start : start + _BATCH])
+        with self._journal.transaction(scope):
+            self._table.mark_read(scope, state.unread)
+            self._table.delete_if_empty(scope)
+        return True
+
+    def embed_pending(self, may_go_on: Callable[[], bool] = lambda: True) -> bool:
+        """False if some are left without a vector."""
+        after, is_whole = ("", "", 0), True
+        while may_go_on() and (rows := self._table.unembedded(self._vectors.embedder(), after, _BATCH)):
+            vectors = self._journal.embedding.documents([text for _, _, text in rows])
+            by_scope: dict[Scope, list[tuple[int, str, bytes]]] = {}
+            for (scope, number, text), vector in zip(rows, vectors, strict=True):
+                if vector is None:
+                    is_whole = False
+                else:
+                    by_scope.setdefault(scope, []).append((number, text, pack(vector)))
+            if not by_scope:
+                break
+            for scope, embedded in by_scope.items():
+                with self._journal.transaction(scope):
+                    self._table.set_vectors(scope, embedded, self._claim([embedded[0][2]]))
+            after = (*rows[-1][0], rows[-1][1])
+        return is_whole
+
+    def _read_stored(self, scope: Scope, ids: Sequence[str]) -> None:
+        episodes = self._journal.table.get(scope, ids)
+        sayings = [saying for id in ids if id in episodes for saying in sayings_in(scope, episodes[id])]
+        if not sayings:
+            return
+        vectors = self._journal.embedding.documents([saying.text for saying in sayings])
+        with self._journal.transaction(scope):
+            # Another process may have read, replaced or forgotten some in the meantime.
+            stored = self._journal.table.get(scope, ids)
+            due = {id for id in stored.keys() & episodes if digest_of(stored[id]) == digest_of(episodes[id])}
+            due -= {saying.source for saying in self._table.of_sources(scope, ids)}
+            rows = [row for row, saying in enumerate(sayings) if saying.source in due]
+            self.add(scope, [sayings[row] for row in rows], [vectors[row] for row in rows])
+
+    def _claim(self, vectors: Sequence[bytes | None]) -> int:
+        for vector in filter(None, vectors):
+            self._journal.embedding.claim(len(vector))
+            return self._vectors.embedder()
+        return 0

@@ -1,0 +1,177 @@
+"""All that stands about one user at one moment, laid out in arrays so that thousands of entries rank at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hindsight_core.model.scope import Scope
+from hindsight_core.model.search import Floats, Vector
+from hindsight_core.providers.calibration import Calibration
+from hindsight_core.semantic.profile import topics
+from hindsight_core.semantic.profile.records import ProfileEntry, Saying
+from hindsight_core.text.scripts import main_script
+from hindsight_core.text.sizes import estimate_tokens
+from hindsight_core.text.terms import is_telling, terms_of
+
+Rows = NDArray[np.intp]
+
+_MOST_SOURCES = 10
+_ANALYSED_CHARS = 1_000
+_LINE_FRAME_TOKENS = 4
+
+
+class Analysed(NamedTuple):
+    """A saying with what its words show, which is worked out once."""
+
+    saying: Saying
+    layer: Scope
+    terms: frozenset[str]
+    topics: int
+    slots: int
+    is_change: bool
+    is_conditional: bool
+    script: str
+    tokens: int
+
+
+def analysed(saying: Saying, layer: Scope) -> Analysed:
+    text = saying.text[:_ANALYSED_CHARS]
+    terms, lowered = terms_of(text), text.casefold().replace("’", "'")
+    return Analysed(
+        saying,
+        layer,
+        frozenset(filter(is_telling, terms)),
+        topics.topics_of(terms),
+        topics.slots_of(lowered),
+        topics.tells_of_change(lowered),
+        saying.kind == "order" and topics.has_condition(lowered),
+        main_script(text),
+        estimate_tokens(saying.text) + _LINE_FRAME_TOKENS,
+    )
+
+
+class AboutUser(NamedTuple):
+    """A fact about the user."""
+
+    analysed: Analysed
+    value: frozenset[str]
+    """The terms of its object."""
+    sources: tuple[str, ...]
+
+
+class Standing:
+    """A row for each entry, oldest first. What was said again counts once, at the last time."""
+
+    def __init__(
+        self,
+        said: Iterable[Analysed],
+        ended: Mapping[str, datetime],
+        facts: Iterable[AboutUser],
+        calibration: Calibration,
+    ) -> None:
+        latest: dict[str, Analysed] = {}
+        self._sources: defaultdict[str, list[str]] = defaultdict(list)
+        for each in sorted(said, key=lambda each: each.saying.at):
+            id = each.saying.id
+            if id not in ended or ended[id] < each.saying.at:
+                latest.pop(id, None)
+                latest[id] = each
+                self._sources[id].append(each.saying.source)
+        self._ids_by_source: defaultdict[str, list[str]] = defaultdict(list)
+        for id, sources in self._sources.items():
+            for source in sources:
+                self._ids_by_source[source].append(id)
+        self._facts_told: defaultdict[str, list[str]] = defaultdict(list)
+        untold = [fact.analysed for fact in facts if not self._absorb(fact, latest)]
+
+        self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
+        self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
+        self.kinds = np.array([each.saying.kind for each in rows], str)
+        self.speakers = np.array([hash(each.saying.speaker) for each in rows], np.int64)
+        self.confidence = np.array([each.saying.confidence for each in rows], np.float32)
+        self.topics = np.array([each.topics for each in rows], np.int64)
+        self.slots = np.array([each.slots for each in rows], np.int64)
+        self.is_change = np.array([each.is_change for each in rows], bool)
+        self.is_conditional = np.array([each.is_conditional for each in rows], bool)
+        # An embedder finds all texts alike in a script that it cannot read.
+        self.vectors = _unit_vectors([e.saying.vector if e.script in calibration.scripts else None for e in rows])
+        self.has_vector = np.asarray(self.vectors.any(axis=1))
+        self._floor = calibration.floor
+        self.lacks_vectors = any(each.saying.vector is None for each in latest.values())
+        self._rows_by_term: defaultdict[str, list[int]] = defaultdict(list)
+        self._rows_by_session: defaultdict[str | None, list[int]] = defaultdict(list)
+        for row, each in enumerate(rows):
+            self._rows_by_session[each.saying.session_id].append(row)
+            for term in each.terms:
+                self._rows_by_term[term].append(row)
+        self._postings: dict[str, Rows] = {}
+        self._entries: dict[int, ProfileEntry] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def entry(self, row: int) -> ProfileEntry:
+        if row not in self._entries:
+            saying = self.rows[row].saying
+            self._entries[row] = ProfileEntry(
+                id=saying.id,
+                text=saying.text,
+                at=saying.at,
+                kind=saying.kind,
+                speaker=saying.speaker,
+                sources=tuple(dict.fromkeys(self._sources[saying.id][: -_MOST_SOURCES - 1 : -1])),
+                facts=tuple(self._facts_told.get(saying.id, ())),
+                place=row,
+            )
+        return self._entries[row]
+
+    def said_in(self, source: str) -> list[int]:
+        return [self.row_of[id] for id in self._ids_by_source.get(source, ())]
+
+    def said_during(self, session_id: str | None) -> Sequence[int]:
+        return self._rows_by_session.get(session_id, ()) if session_id else ()
+
+    def holds(self, id: str) -> bool:
+        return id in self.row_of or any(id in facts for facts in self._facts_told.values())
+
+    def likeness(self, vector: Vector | None, first: int = 0) -> Floats:
+        """For the rows from `first`: the cosine, scaled so that unrelated texts, and those with no vector, get 0."""
+        if vector is None or len(vector) != self.vectors.shape[1]:
+            return np.zeros(len(self) - first, np.float32)
+        cosines = np.einsum("ij,j->i", self.vectors[first:], vector)
+        scaled: Floats = (cosines - self._floor) / (1 - self._floor) * self.has_vector[first:]
+        return scaled
+
+    def overlap(self, terms: Iterable[str]) -> Floats:
+        """For each row, the sum of the rarity of the terms that it has. A term that no other row has counts 1."""
+        sums = np.zeros(len(self), np.float32)
+        scale = np.log1p(len(self) + 20)
+        for term in terms:
+            if term in self._rows_by_term:
+                if (rows := self._postings.get(term)) is None:
+                    rows = self._postings[term] = np.array(self._rows_by_term[term], np.intp)
+                sums[rows] += np.log1p((len(self) + 20) / len(rows)) / scale
+        return sums
+
+    def _absorb(self, fact: AboutUser, latest: Mapping[str, Analysed]) -> bool:
+        """A fact that was extracted from an entry's own words is not told again beside them."""
+        id = fact.analysed.saying.id
+        self._sources[id] = list(fact.sources)
+        candidates = [entry for source in fact.sources for entry in self._ids_by_source.get(source, ())]
+        for entry in candidates:
+            if fact.value and fact.value <= latest[entry].terms:
+                self._facts_told[entry].append(id)
+                return True
+        return False
+
+
+def _unit_vectors(packed: Sequence[bytes | None]) -> Vector:
+    missing = bytes(max((len(vector) for vector in packed if vector), default=0))
+    joined = b"".join(vector or missing for vector in packed)
+    vectors = np.frombuffer(joined, np.int8).reshape(len(packed), len(missing)).astype(np.float32)
+    vectors /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1)[:, None]
+    return vectors
