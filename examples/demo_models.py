@@ -52,6 +52,19 @@ def stock_clerk(messages):
     return AIMessage("", tool_calls=[{"name": "check_stock", "args": arguments, "id": f"call-{len(messages)}"}])
 
 
+def home_assistant(messages):
+    """Asks for the forecast in the last home that its prompt names. With none, it has to ask the user."""
+    last = messages[-1]
+    if last.type == "tool":
+        return AIMessage(last.text)
+    if "umbrella" not in last.text.rpartition("\n\n")[2]:
+        return AIMessage("Here is an idea: a good book.")
+    profile = last.text.partition("</recalled_profile>")[0]
+    if not (homes := re.findall(r"(?:live in|moved to) (\w+)", profile)):
+        return AIMessage("Where are you?")
+    return AIMessage("", tool_calls=[{"name": "forecast", "args": {"city": homes[-1]}, "id": "call-1"}])
+
+
 def support_agent(messages):
     """Quotes the first document and the first episode in its prompt, and admits to what is missing."""
     prompt = "\n".join(message.text for message in messages)

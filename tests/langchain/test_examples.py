@@ -27,6 +27,7 @@ def test_the_demo_learns_from_its_mistake(examples):
     assert done.returncode == 0, done.stderr
     assert "The model is scripted" in done.stdout
     assert "worked with delay=0.25" in done.stdout
+    assert "Call:  forecast(city=Berlin)" in done.stdout
     assert done.stdout.endswith("Failed calls: 1 without memory, 0 with it.\n")
 
 
