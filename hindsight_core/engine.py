@@ -35,6 +35,7 @@ from hindsight_core.semantic.lessons.records import LessonOptions
 from hindsight_core.semantic.practices.consolidator import Consolidator
 from hindsight_core.semantic.practices.records import Consolidation, Plan
 from hindsight_core.semantic.profile.kind import Profile
+from hindsight_core.semantic.profile.reading import shorten_around_statements
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.store import open_store
@@ -89,7 +90,9 @@ class Engine:
         self.kinds: list[MemoryKind] = []
         self.embedding = Embedding(embedding_model, store, partial(stored_text, EpisodeTable(store.database)))
         self.journal = journal = Journal(store, self.embedding, self.kinds)
-        self.recorder = Recorder(journal, chat_model, summary_prompt, write_strategy, is_error)
+        self.recorder = Recorder(
+            journal, chat_model, summary_prompt, write_strategy, is_error, shorten_around_statements
+        )
         self._is_closed = False
 
         with ExitStack() as on_failure:  # Redis or Neo4j may refuse.

@@ -1,6 +1,6 @@
 """Records tasks: opens them, adds steps, and closes them with a summary."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -15,7 +15,6 @@ from hindsight_core.model.messages import Message
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.redaction import Redactor
-from hindsight_core.text.sizes import shorten_middle
 
 _OPEN = ("running", "abandoned")
 _MOST_REDACTORS = 10_000
@@ -28,6 +27,7 @@ class Recorder:
     summary_prompt: str
     write_strategy: WriteStrategy
     is_error: ErrorTest
+    shorten_request: Callable[[str, int], str]
     _redactors: dict[tuple[Scope, str], Redactor] = field(default_factory=dict, repr=False)
 
     def redactor_of(self, scope: Scope, id: str, new: Redactor | None = None) -> Redactor:
@@ -40,7 +40,7 @@ class Recorder:
         return self._redactors.setdefault((scope, id), new or Redactor())
 
     def start(self, scope: Scope, task: Episode) -> None:
-        request = shorten_middle(task.request or "", MAX_REQUEST_CHARS)
+        request = self.shorten_request(task.request or "", MAX_REQUEST_CHARS)
         running = replace(task, request=request, text=clip_words(request), status="running", ended_at=None, lesson=None)
         self.journal.write(scope, [running], owner=this_process())
 
@@ -88,7 +88,8 @@ class Recorder:
         run = read_run(messages, task.at, self.is_error, redactor)
         if not run.turns and not run.steps:
             raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
-        request = shorten_middle("\n".join(text for role, text in run.turns if role == "user"), MAX_REQUEST_CHARS)
+        asked = "\n".join(text for role, text in run.turns if role == "user")
+        request = self.shorten_request(asked, MAX_REQUEST_CHARS)
         task = without_echoes(replace(task, request=request or None, steps=run.steps, ended_at=task.at), redactor)
         return self._close(scope, task, run.turns, run.answer) or task
 

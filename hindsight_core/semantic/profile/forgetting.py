@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w")
 def cut_out(
     journal: Journal, erase: Callable[[Scope, Sequence[str]], bool], scope: Scope, sayings: Sequence[Saying]
 ) -> None:
-    """An episode that said nothing else is erased. So is an archived task, which a best practice may quote."""
+    """An episode that said nothing else is erased. So is an archived or purged task, which a best practice may quote."""
     texts = sorted({saying.text for saying in sayings}, key=len, reverse=True)
     pattern = re.compile(f"(?:{'|'.join(map(re.escape, texts))}){_TRAILING}")
     sources = sorted({saying.source for saying in sayings})
@@ -30,7 +30,7 @@ def cut_out(
     stored = journal.table.get(scope, [*sources, *journal.table.children(scope, sources), *summaries], with_steps=True)
     pins = {saying.source for saying in sayings if saying.kind == "pinned"}
     cut = {id: None if id in pins else _without(pattern, episode) for id, episode in stored.items()}
-    erase(scope, [id for id, episode in cut.items() if episode is None])
+    erase(scope, [id for id in dict.fromkeys([*sources, *cut]) if cut.get(id) is None])
     kept = [episode for episode in cut.values() if episode and cut.get(episode.parent_id or episode.id)]
     # A task's turns are removed with it, and so are written again with it, changed or not.
     if rewritten := [episode for episode in kept if episode.parent_id or episode != stored[episode.id]]:

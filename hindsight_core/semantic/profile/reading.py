@@ -16,12 +16,14 @@ from hindsight_core.semantic.profile.records import EntryKind, Saying
 from hindsight_core.semantic.profile.statements import find_statements
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.text.redaction import REDACTED
+from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.text.terms import hash_label, short_hash
 from hindsight_core.text.unicode import normalized
 
 _BATCH = 256
 # A statement that is this much of its episode shares that one's vector, and costs no call to the embedder.
 _SHARING_LENGTH = 0.6
+_LIFTED_SHARE = 0.2
 _WORD = re.compile(r"\w+[+#]*|[-+<>=$€£¥%](?=\s?\d)")
 _PADDING = frozenset(["really", "very", "so", "also", "just", "actually", "absolutely", "please", "btw", "oh", "and"])
 
@@ -34,6 +36,19 @@ def entry_id(text: str, speaker: str | None, kind: EntryKind) -> str:
 
 def digest_of(episode: Episode) -> int:
     return hash_label(episode.request or episode.text)
+
+
+def shorten_around_statements(request: str, max_chars: int) -> str:
+    """As `shorten_middle`, but what the user said of themselves in the middle is kept, at the start."""
+    if len(request) <= max_chars:
+        return request
+    room = int(max_chars * _LIFTED_SHARE)
+    ends = shorten_middle(request, max_chars - room)
+    lifted = ""
+    for statement in sorted(find_statements(request), key=lambda statement: -statement.confidence):
+        if len(line := f"{statement.text}\n\n") <= room - len(lifted) and statement.text not in ends + lifted:
+            lifted += line
+    return lifted + ends if lifted else shorten_middle(request, max_chars)
 
 
 def sayings_in(scope: Scope, episode: Episode) -> list[Saying]:
