@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w")
 def cut_out(
     journal: Journal, erase: Callable[[Scope, Sequence[str]], bool], scope: Scope, sayings: Sequence[Saying]
 ) -> None:
-    """An episode that said nothing else is erased. So is an archived or purged task, which a best practice may quote."""
+    """An episode that said nothing else is erased. So is an archived or purged task, which a practice may quote."""
     texts = sorted({saying.text for saying in sayings}, key=len, reverse=True)
     pattern = re.compile(f"(?:{'|'.join(map(re.escape, texts))}){_TRAILING}")
     sources = sorted({saying.source for saying in sayings})
