@@ -1,6 +1,5 @@
 """A memory for `langchain-classic` chains. LangChain 2 will remove its base class, so nothing else imports this."""
 
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, get_buffer_string
@@ -77,9 +76,8 @@ class HindsightMemory(BaseMemory):
         query = read_input(self._own(inputs), self.input_key)[1] if inputs else ""
         history, session_id = self._chat.view(), self._chat.session.id
         found = self._policy.recall(self._memory, query, self.task_type, None, session_id, list(map(to_core, history)))
-        blocks = self._policy.lay_out(found).blocks
-        if found and found.profile:  # A chain's prompt may use one variable alone, so episodes leave nothing to it.
-            blocks["episodes"] = self._policy.lay_out(replace(found, profile=[])).blocks["episodes"]
+        grounding = self._policy.lay_out(found)
+        blocks = grounding.blocks | {"episodes": self._policy.blocks_apart(found, grounding)["episodes"]}
         tiers = {tier: "\n\n".join(filter(None, map(blocks.get, names))) for tier, names in TIERS.items()}
         return {
             self.memory_key: history if self.return_messages else get_buffer_string(history),

@@ -42,8 +42,8 @@ def recall_runnable(
 ) -> Runnable[Any, dict[str, Any]]:
     """Adds prompt variables to its input, a dict or a bare question, which becomes `input`.
 
-    `memory` holds all the blocks, and `documents`, `lessons`, `facts` and `episodes` one each. `sources` lists the
-    documents, of which citation [n] is the nth. The question is text or messages, under `input_key`, or else
+    `memory` holds all the blocks, and `documents`, `profile`, `lessons`, `facts` and `episodes` one each. `sources`
+    lists the documents, of which citation [n] is the nth. The question is text or messages, under `input_key`, or else
     `input`, `question`, `query` or `messages`. Other arguments are as for `HindsightMiddleware`.
     """
     callers, documents = Callers(memory, agent_id, user_id_key), Documents(retriever)
@@ -56,8 +56,11 @@ def recall_runnable(
     def variables(given: dict[str, Any], query: str, sources: list[Document], config: RunnableConfig) -> Any:
         memory, given_type = callers.of_call(config), task_type_of_call(config)
         found = policy.recall(memory, query, given_type or policy.classify(query), names) if query else None
-        grounding = policy.lay_out(found, passages_of(sources))
-        return given | grounding.blocks | {"memory": grounding.text, "sources": sources[: grounding.cited]}
+        grounding = policy.lay_out(found, passages := passages_of(sources))
+        blocks = policy.blocks_apart(found, grounding, passages)
+        if "profile" in given:  # The application's own variable of that name
+            blocks = blocks | {"profile": given["profile"]}
+        return given | blocks | {"memory": grounding.text, "sources": sources[: grounding.cited]}
 
     def run(value: Any, config: RunnableConfig) -> Any:
         given, query = read_input(value, input_key)

@@ -23,6 +23,7 @@ def fill(memory, word):
     """Something of every sort, each holding the word."""
     note = memory.remember(f"The {word} is in the attic", id="note", at=day(0))
     memory.remember(f"I said {word}", speaker="user", session_id="chat", at=day(0))
+    memory.remember(f"Call the {word} Nemo", pinned=True, at=day(0))
     memory.add_fact("I", "owns", word, sources=[note.id], at=day(0))
     memory.add_alias(f"{word} junior", word)
     for number in range(4):
@@ -164,7 +165,9 @@ def test_forget_user_reaches_every_table(hindsight, location):
         def holding():
             return {t for t in tables if database.execute(f"SELECT 1 FROM {t} WHERE user_id = 'a_b'").fetchall()}
 
-        assert tables - holding() <= {"fact_extractions", "fact_tombstones"}, "fill() must write to a new kind's table."
+        assert tables - holding() <= {"fact_extractions", "fact_tombstones", "profile_endings"}, (
+            "fill() must write to a new table."
+        )
         hindsight.forget_user("a_b")
         assert holding() == set()
 

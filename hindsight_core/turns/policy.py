@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hindsight_core.episodic.records import OUTCOMES, Outcome
@@ -108,6 +108,15 @@ class Policy:
         if budget is None:
             budget = max(DEFAULT_MAX_TOKENS, found.max_tokens if found else 0)
         return ground(passages, found, int(min(budget, most)), self.layout, in_view)
+
+    def blocks_apart(
+        self, found: Recall | None, grounding: Grounding, passages: Sequence[Passage] = ()
+    ) -> dict[str, str]:
+        """For prompt variables. A prompt may use some and not others, so none leaves a line to the profile."""
+        if not (found and grounding.blocks["profile"]):
+            return grounding.blocks
+        alone = self.lay_out(replace(found, profile=[]), passages)
+        return grounding.blocks | {name: alone.blocks[name] for name in ("facts", "episodes")}
 
 
 def as_query(text: str) -> str:
