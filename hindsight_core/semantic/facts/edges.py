@@ -12,6 +12,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 Period = tuple[int, int]
+Pair = tuple[str, str]
+"""The keys of a subject and an object."""
 Side = Literal["subject", "object", "topic"]
 
 

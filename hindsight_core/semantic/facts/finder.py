@@ -19,6 +19,7 @@ from hindsight_core.semantic.facts.traversal.mentions import Mentions
 from hindsight_core.semantic.facts.traversal.paths import CLOSE_FOR_SELF, Choice, choose, starts_of, walk
 from hindsight_core.semantic.facts.traversal.region import Link, Region
 from hindsight_core.semantic.facts.traversal.relations import AskedRelations, WordVectors, words_for
+from hindsight_core.semantic.facts.traversal.updates import with_updates
 from hindsight_core.semantic.facts.vectors import NearestFacts
 from hindsight_core.text.terms import terms_of
 
@@ -67,7 +68,7 @@ class FactFinder:
         asked = AskedRelations(query, naming, rest, self._words.of(words_for(query, rest) if named else [], embedder))
         starts = starts_of(region, asked, names, speaks_of_self, self._taught(region.links))
         paths = walk(region, asked, starts, self._max_hops, top_k)
-        return FoundFacts(self._facts(choose(paths, top_k)), region.has_unembedded)
+        return FoundFacts(self._facts(with_updates(region, choose(paths, top_k), top_k)), region.has_unembedded)
 
     def _by_terms(self, layer: Layer, terms: Sequence[str]) -> list[int]:
         """The facts with most of the query's rare terms."""
@@ -115,7 +116,15 @@ class FactFinder:
     def _facts(self, chosen: Sequence[Choice]) -> list[Fact]:
         stored = self._stored([link.edge for link, _, _ in chosen])
         return [
-            fact_of(item, link.period, weight / (1 + weight), before.edge.id if before else None)
+            fact_of(
+                item, link.period, weight / (1 + weight), before.edge.id if before and _leads_to(before, link) else None
+            )
             for link, weight, before in chosen
             if (item := stored.get(link.edge[:2]))
         ]
+
+
+def _leads_to(link: Link, following: Link) -> bool:
+    """A walk may also go from one fact of a subject to another, or against a fact's direction. Those are no chain."""
+    first, second = link.edge, following.edge
+    return first.object_key in (second.subject_key, second.topic_key) and first.subject_key != second.subject_key

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.plain import plain
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.embedding import Embedding
-from hindsight_core.semantic.facts.edges import Edge, micros
+from hindsight_core.semantic.facts.changes import excludes, pair_of, sense_of, single_valued_key
+from hindsight_core.semantic.facts.edges import Edge, Pair, micros
 from hindsight_core.semantic.facts.names import (
     THE_USER,
     AliasTable,
@@ -17,10 +19,12 @@ from hindsight_core.semantic.facts.names import (
     entities_named,
     fold,
     key_of,
+    spelling_of,
     third_person,
     topic_of,
+    words_of,
 )
-from hindsight_core.semantic.facts.records import ORIGINS, FactRecord, Origin
+from hindsight_core.semantic.facts.records import ORIGINS, FactRecord, Origin, Statement
 from hindsight_core.semantic.facts.table import FactTable, Stored
 from hindsight_core.semantic.facts.timeline import confidence_of, idle_statements, periods_of, restated
 from hindsight_core.semantic.facts.validation import Claim, claim_of, clean_name, record_from
@@ -76,25 +80,46 @@ class FactGraph:
     def ids_of(self, scope: Scope, claims: Sequence[Claim]) -> list[str]:
         """A fact with no id of its own is known by its names."""
         named = entities_named(self.alias_table, scope, (name for c in claims for name in (c.subject, c.object)))
-        return [
-            c.id
-            or "fact-"
-            + short_hash(fold(named[c.subject].name), self.relation_key(c.relation), fold(named[c.object].name))
-            for c in claims
-        ]
 
-    def relation_key(self, relation: str) -> str:
+        def id_of(claim: Claim, spell: Callable[[str], str]) -> str:
+            relation = key_of(claim.relation)
+            if relation not in self.single_valued and third_person(relation) in self.single_valued:
+                relation = third_person(relation)
+            return "fact-" + short_hash(spell(named[claim.subject].name), relation, spell(named[claim.object].name))
+
+        ids = [claim.id or id_of(claim, spelling_of) for claim in claims]
+        # Earlier versions made ids of names that were only folded.
+        respelt = {name for name, entity in named.items() if fold(entity.name) != spelling_of(entity.name)}
+        earlier = {n: id_of(c, fold) for n, c in enumerate(claims) if not c.id and respelt & {c.subject, c.object}}
+        stored = {item.record.id: item.record for item in self.table.get(scope, list(earlier.values()))}
+        for n, id in earlier.items():
+            if id in stored and key_of(stored[id].object) == key_of(claims[n].object):
+                ids[n] = id
+        return ids
+
+    def relation_key(self, relation: str, object: str = "") -> str:
         """The "live in" of "I live in Porto" is the single-valued "lives in", so that it closes the old value."""
-        key = key_of(relation)
-        return third_person(key) if key not in self.single_valued and third_person(key) in self.single_valued else key
+        return single_valued_key(relation, object, self.single_valued) or key_of(relation)
 
-    def standing(self, items: Sequence[Stored], time: int) -> list[Stored]:
-        """Of facts about one subject from several layers, each once, and of two that cannot both hold, the later."""
-        latest: dict[tuple[str, ...], Stored] = {}
-        for item in sorted(items, key=lambda item: ((item.edge.period_at(time) or (0,))[0], item.edge.stated_at)):
-            edge = item.edge
-            latest[edge.relation_key, "" if edge.relation_key in self.single_valued else edge.object_key] = item
-        return list(latest.values())
+    def rivals_of(self, scope: Scope, edge: Edge) -> list[Stored]:
+        """The stored facts that cannot hold beside this one."""
+        return [item for item in self._contests(scope, [edge]) if excludes(edge, item.edge, self.single_valued)]
+
+    def edges_of(self, scope: Scope, claims: Sequence[Claim]) -> list[Edge]:
+        """As each would be filed, if it were new."""
+        records = [
+            FactRecord(id=str(n), subject=c.subject, relation=c.relation, object=c.object, statements=c.statements)
+            for n, c in enumerate(claims)
+        ]
+        return [item.edge for item in self._filed(scope, records, {}, {}).values()]
+
+    def end(self, scope: Scope, endings: Mapping[str, Statement]) -> None:
+        """Add to each of these facts the statement that ends it. Withdrawing its source reopens the fact."""
+        with self._transaction(scope):
+            old = self.table.get(scope, list(endings))
+            self._save(
+                scope, old, [replace(r, statements=restated(r.statements, [endings[r.id]], set())) for r, _ in old]
+            )
 
     def derive(
         self, scope: Scope, triple: Triple, sources: Mapping[str, datetime], confidence: float = 0.6
@@ -135,7 +160,7 @@ class FactGraph:
                 )
                 for record, _ in old
             )
-            self._save(scope, old, [record for record in left if record.statements])
+            self._save(scope, old, [record for record in left if record.support])
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
         """False if there is no such fact."""
@@ -194,6 +219,18 @@ class FactGraph:
                 break
         return done, len(refused)
 
+    def refile(self, scope: Scope) -> None:
+        """File again what an earlier version keyed otherwise, or did not read as ending another fact."""
+        with self._transaction(scope):
+            self.alias_table.key_again(scope)
+            outdated: list[Stored] = []
+            items = self.table.scan(scope, newest_first=False)
+            while page := list(islice(items, _PENDING_BATCH)):
+                filed = self._filed(scope, [item.record for item in page], {}, {})
+                outdated += [item for item in page if _is_outdated(item.edge, filed[item.record.id].edge)]
+            self.table.index_again(scope, outdated)
+            self._save(scope, outdated, [item.record for item in outdated])
+
     def _key_again(self, scope: Scope, key: str) -> None:
         touching = self.table.touching(scope, "subject", [key]) + self.table.touching(scope, "object", [key])
         old = list({item.record.id: item for item in touching}.values())
@@ -209,26 +246,52 @@ class FactGraph:
         """Puts `records` in the place of `old`."""
         before = {item.record.id: item for item in old}
         after = self._filed(scope, records, before, vectors or {})
-        contests: dict[tuple[str, str], list[str]] = {
-            (edge.subject_key, edge.relation_key): []
-            for _, edge in (*old, *after.values())
-            if edge.relation_key in self.single_valued
-        }
-        for keys in contests:
-            for rival in self.table.rivals(scope, *keys):
-                if rival.record.id not in before:
-                    before[rival.record.id] = after[rival.record.id] = rival
-        for id, (_, edge) in after.items():
-            contests.get((edge.subject_key, edge.relation_key), []).append(id)
-        for ids in contests.values():
-            for id, periods in zip(ids, periods_of([after[id].record for id in ids]), strict=True):
-                after[id] = Stored(after[id].record, after[id].edge._replace(periods=periods))
+        for record, edge in self._contests(scope, [item.edge for item in (*old, *after.values())]):
+            if record.id not in before:
+                before[record.id] = Stored(record, edge)
+                # As if it had no rivals, since it may have lost its last.
+                after[record.id] = Stored(record, edge._replace(periods=periods_of([record])[0]))
+        for group in self._rival_groups(after.values()):
+            after |= self._timed(group)
         stale = [item for id, item in before.items() if after.get(id) != item]
         fresh = [item for id, item in after.items() if before.get(id) != item]
         if stale or fresh:
             self.table.replace(scope, stale, fresh)
             self._on_change(scope)
         return after
+
+    def _contests(self, scope: Scope, edges: Sequence[Edge]) -> list[Stored]:
+        """The stored facts whose periods may depend on these, or theirs on them."""
+        found: dict[str, Stored] = {}
+        relations: set[tuple[str, str]] = set()
+        pairs: set[Pair] = set()
+        while edges:
+            new_relations = {(e.subject_key, e.relation_key) for e in edges if e.relation_key in self.single_valued}
+            new_pairs = set(map(pair_of, edges)) - pairs
+            denied = self.table.denied(scope, new_pairs) | {pair_of(edge) for edge in edges if sense_of(edge).denies}
+            items = [item for keys in new_relations - relations for item in self.table.rivals(scope, *keys)]
+            items += [item for pair in denied & new_pairs for item in self.table.between(scope, pair)]
+            relations |= new_relations
+            pairs |= new_pairs
+            edges = [item.edge for item in items if item.record.id not in found]
+            found |= {item.record.id: item for item in items}
+        return list(found.values())
+
+    def _rival_groups(self, items: Collection[Stored]) -> Iterable[list[Stored]]:
+        """By subject, those that may have a rival."""
+        denied = {pair_of(edge) for _, edge in items if sense_of(edge).denies}
+        groups = defaultdict(list)
+        for item in items:
+            edge = item.edge
+            if edge.relation_key in self.single_valued or pair_of(edge) in denied:
+                groups[edge.subject_key].append(item)
+        return groups.values()
+
+    def _timed(self, group: Sequence[Stored]) -> dict[str, Stored]:
+        periods = periods_of(
+            [item.record for item in group], lambda a, b: excludes(group[a].edge, group[b].edge, self.single_valued)
+        )
+        return {r.id: Stored(r, edge._replace(periods=held)) for (r, edge), held in zip(group, periods, strict=True)}
 
     def _filed(
         self, scope: Scope, records: Sequence[FactRecord], before: Mapping[str, Stored], vectors: dict[Triple, bytes]
@@ -245,11 +308,11 @@ class FactGraph:
                 record.id,
                 *triple,
                 subject_key=named[record.subject].key,
-                relation_key=self.relation_key(record.relation),
+                relation_key=self.relation_key(record.relation, record.object),
                 object_key=named[record.object].key,
                 topic_key=topic_of(record.subject),
                 confidence=confidence_of(record),
-                stated_at=max(micros(statement.at) for statement in record.statements),
+                stated_at=max(micros(statement.at) for statement in record.support),
                 periods=periods_of([record])[0],
             )
             if triple in vectors:
@@ -258,6 +321,13 @@ class FactGraph:
                 edge = edge._replace(embedded_by=known.edge.embedded_by, vector=known.edge.vector)
             filed[record.id] = Stored(record, edge)
         return filed
+
+
+def _is_outdated(old: Edge, new: Edge) -> bool:
+    # A relation that is keyed by another Hindsight's `single_valued` is left as it is.
+    is_reworded = old.relation_key != new.relation_key and old.relation_key == " ".join(words_of(old.relation))
+    is_renamed = (old.subject_key, old.object_key, old.topic_key) != (new.subject_key, new.object_key, new.topic_key)
+    return is_reworded or is_renamed or bool(sense_of(new).denies)
 
 
 def _triple(record: FactRecord) -> Triple:

@@ -20,6 +20,7 @@ from hindsight_core.semantic.facts.finder import FactFinder
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_near
 from hindsight_core.semantic.facts.records import Fact, FactOptions
+from hindsight_core.semantic.facts.refiling import refile_if_outdated
 from hindsight_core.semantic.facts.search import FactSearch
 from hindsight_core.semantic.facts.users import UserFacts
 from hindsight_core.semantic.facts.validation import Claim
@@ -58,6 +59,7 @@ class Facts(DerivedKind):
             self._mirror = Mirror(database, options, search, lambda: background.ask(self._sync))
             self._mirror.wait_for_server(options.neo4j_wait_seconds)
             background.ask(self._sync)
+        refile_if_outdated(database, self.graph)
         self._finder = FactFinder(self.graph, search, self._mirror or search, journal.embedding, options.max_hops)
         if self.extraction.extractor:
             background.ask(self._extract)
@@ -125,8 +127,7 @@ class Facts(DerivedKind):
             if edge.period_at(micros(now)) and short_hash(fact_near(item, now).text) == shown[edge.id]:
                 revised.pop(edge.id, None)
             elif edge.id in revised:
-                has_rivals = edge.relation_key in self.graph.single_valued
-                rivals = table.rivals(edge.scope, edge.subject_key, edge.relation_key) if has_rivals else [item]
+                rivals = [item, *self.graph.rivals_of(edge.scope, edge)]
                 facts = [fact_near(rival, now) for rival in rivals if rival.edge.period_at(micros(now))]
                 revised[edge.id] += [
                     Replacement(f.id, f.text, fact_block([f], zone=zone).lines[0], f.sources) for f in facts

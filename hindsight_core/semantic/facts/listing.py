@@ -6,7 +6,7 @@ from datetime import datetime
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.edges import Period, micros, time_of
 from hindsight_core.semantic.facts.graph import FactGraph
-from hindsight_core.semantic.facts.names import entities_named
+from hindsight_core.semantic.facts.names import entities_named, key_of
 from hindsight_core.semantic.facts.records import Fact
 from hindsight_core.semantic.facts.table import Stored
 
@@ -21,7 +21,7 @@ def fact_of(stored: Stored, period: Period, score: float = 0, follows: str | Non
         confidence=edge.confidence,
         valid_from=time_of(period[0]),
         valid_to=time_of(period[1]),
-        sources=tuple(dict.fromkeys(s.source for s in record.statements if s.source is not None)),
+        sources=tuple(dict.fromkeys(s.source for s in record.support if s.source is not None)),
         at=time_of(edge.stated_at),
         score=score,
         follows=follows,
@@ -39,9 +39,9 @@ def listed(
 ) -> Iterator[Fact]:
     """Without a time, a fact comes once for each period in which it held."""
     found = graph.table.scan(scope, newest_first=True) if about is None else _around(graph, scope, about, hops, time)
-    wanted = relation and graph.relation_key(relation)
+    wanted = relation and {key_of(relation), graph.relation_key(relation)}
     for stored in found:
-        if wanted in (None, stored.edge.relation_key):
+        if not wanted or stored.edge.relation_key in wanted:
             yield from (fact_of(stored, period) for period in _periods(stored, time))
 
 

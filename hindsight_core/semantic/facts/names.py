@@ -12,10 +12,22 @@ from hindsight_core.text.scripts import UNSPACED, count_unspaced
 from hindsight_core.text.terms import short_hash
 from hindsight_core.text.unicode import normalized
 
-# A word keeps the signs that tell C from C++ and C#. Unspaced characters and symbols each stand alone.
-_WORD = re.compile(
-    f"[{UNSPACED}]|(?:[^\\W_{UNSPACED}]|[\u0900-\u0dff])+(?:\\+\\+?(?!\\w)|#(?!\\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]"
+_LETTER = f"[^\\W_{UNSPACED}]"
+_SIGNS = (
+    "[$\u00a2-\u00a5\u20a0-\u20bf%\u2030\u00b0\u2600-\u27bf\U0001f300-\U0001faff]",  # Currencies, %, degrees, emoji
+    f"(?<!{_LETTER})-(?=[$\u00a3\u20ac.]?\\d)|[+\u00b1<>\u2264\u2265~](?==? ?\\d)",  # -5, UTC+8, <5
+    "(?<=\\d)[./:\u2044](?=\\d)",  # 1.5, 1/5 and 1:5
+    f"(?<!{_LETTER})(?<!\\.)\\.(?={_LETTER})",  # .NET and .env
 )
+# A word keeps the signs that tell C from C++ and C#, and O+ from O-. Other signs and unspaced characters stand alone.
+_WORD = re.compile(
+    f"[{UNSPACED}]|[a-z]{{1,2}}-(?![\\w-])|(?:{_LETTER}|[\u0900-\u0dff])+(?:\\+\\+?(?!\\w)|#(?!\\w))?|{'|'.join(_SIGNS)}"
+)
+_INITIALS = re.compile(r"(?<!\S)[a-z](?: [a-z])+(?!\S)")
+_DOTTED = re.compile(r"(?<![\w.])(?:[A-Za-z]\.){2,}(?:[A-Za-z]\b)?")
+# Case tells 10 mW from 10 MW, and 10 Mb from 10 MB.
+_MILLI = re.compile(r"(?:(?<=\d)|(?<=\d ))m(?=(?:Wh?|V|Ah?|J|Hz|Pa)\b)")
+_BITS = re.compile(r"(?:(?<=\d[KMGT])|(?<=\d [KMGT]))b\b")
 _ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
 # Postgres cannot index much longer keys.
 _LONGEST_KEY = 150
@@ -33,13 +45,31 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def spelling_of(name: str) -> str:
+    """What the id of a fact is made of: the folded name, with "N.R.W.A." as "nrwa"."""
+    return fold(_with_units_spelt(without_dots(name)))
+
+
+def without_dots(text: str) -> str:
+    return _DOTTED.sub(lambda initials: initials[0].replace(".", ""), text)
+
+
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    return _WORD.findall(fold(_with_units_spelt(text)).replace("\u2212", "-"))
+
+
+def joined(words: Iterable[str]) -> str:
+    """With one space between each two, but none between initials."""
+    return _INITIALS.sub(lambda initials: initials[0].replace(" ", ""), " ".join(words))
+
+
+def _with_units_spelt(text: str) -> str:
+    return _BITS.sub("bit", _MILLI.sub("milli", text))
 
 
 def key_of(name: str) -> str:
-    """The name's words, folded, with one space between each two."""
-    key = " ".join(words_of(name)) or fold(name)
+    """The name's words, folded and joined."""
+    key = joined(words_of(name)) or fold(name)
     return key if len(key) <= _LONGEST_KEY else short_hash(key)
 
 
@@ -90,6 +120,19 @@ class AliasTable(Table):
             "VALUES (?, ?, ?, ?, ?, ?)",
             [*scope, *alias, *entity],
         )
+
+    def key_again(self, scope: Scope) -> None:
+        """Where two aliases now have one key, the last stays."""
+        rows = self._database.query(
+            f"SELECT alias_key, entity_key, alias, entity FROM fact_aliases WHERE {IN_SCOPE} ORDER BY 1", scope
+        )
+        outdated = [row for row in rows if tuple(row[:2]) != (key_of(row[2]), key_of(row[3]))]
+        for row in outdated:
+            self.delete(scope, row[0])
+        for _, _, alias, entity in outdated:
+            meant = self.resolve(scope, [key_of(entity)]).get(key_of(entity), Entity(key_of(entity), entity))
+            if key_of(alias) != meant.key:
+                self.put(scope, Entity(key_of(alias), alias), meant)
 
     def delete(self, scope: Scope, key: str) -> None:
         self._database.execute(f"DELETE FROM fact_aliases WHERE {IN_SCOPE} AND alias_key = ?", [*scope, key])

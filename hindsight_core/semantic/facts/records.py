@@ -19,8 +19,11 @@ from hindsight_core.model.display import Displayed
 from hindsight_core.model.handles import Handle, may_hold_password
 from hindsight_core.model.scope import Scope
 
-Origin = Literal["stated", "user", "extracted", "agent", "lesson"]
-"""Who says so: the application; an extractor, of the user's own words or of any others; an agent's tool; a lesson."""
+Origin = Literal["stated", "user", "extracted", "agent", "lesson", "ending"]
+"""Who says so: the application; an extractor, of the user's own words or of any others; an agent's tool; a lesson.
+
+An "ending" says only that the fact stopped holding, at its `valid_to`.
+"""
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 # The relations of the facts that lessons add.
@@ -85,6 +88,11 @@ class FactRecord:
     statements: tuple[Statement, ...]
     helpful: int = 0
     harmful: int = 0
+
+    @property
+    def support(self) -> list[Statement]:
+        """The statements that say that it held."""
+        return [statement for statement in self.statements if statement.origin != "ending"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

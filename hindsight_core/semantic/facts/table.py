@@ -1,12 +1,13 @@
 """Facts, and the indexes by term and by source that change with them."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from hindsight_core.model.scope import Scope
-from hindsight_core.semantic.facts.edges import ALWAYS, FOREVER, Edge, Layer, Side, micros
+from hindsight_core.semantic.facts.changes import pair_of, sense_of, wording_of
+from hindsight_core.semantic.facts.edges import ALWAYS, FOREVER, Edge, Layer, Pair, Side, micros
 from hindsight_core.semantic.facts.records import FactRecord, Statement
 from hindsight_core.stores.database import (
     IN_SCOPE,
@@ -79,6 +80,29 @@ class FactTable(Table):
 
     def rivals(self, scope: Scope, subject_key: str, relation_key: str) -> list[Stored]:
         return self._select(scope, "subject_key = ? AND relation_key = ?", [subject_key, relation_key])
+
+    def denied(self, scope: Scope, pairs: Collection[Pair]) -> set[Pair]:
+        """Those of the pairs of which some fact denies something. A shared hash may add others."""
+        terms = {pair: _denial_term(pair) for pair in pairs}
+        sql = f"SELECT term FROM fact_terms WHERE {IN_SCOPE} AND term IN (...)"
+        found = {term for (term,) in self._among(sql, scope, sorted(set(terms.values())))}
+        return {pair for pair, term in terms.items() if term in found}
+
+    def between(self, scope: Scope, pair: Pair) -> list[Stored]:
+        """The facts that affirm or deny something of the pair."""
+        denials = self._database.query(
+            f"SELECT number FROM fact_terms WHERE {IN_SCOPE} AND term = ?", [*scope, _denial_term(pair)]
+        )
+        others = self._select(scope, "subject_key = ? AND object_key = ?", pair)
+        return others + self.numbered(scope, [number for (number,) in denials])
+
+    def index_again(self, scope: Scope, items: Sequence[Stored]) -> None:
+        """Adds the terms that an earlier version did not store."""
+        self._database.execute_many(
+            "INSERT INTO fact_terms (user_id, agent_id, term, subject, number) VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT DO NOTHING",
+            [(*scope, *row) for row in _term_rows(items)],
+        )
 
     def changed(self, scope: Scope, after: int, limit: int) -> list[tuple[int, Stored | int]]:
         """The next revisions, each with its fact, or with the number of the fact that it deleted."""
@@ -216,11 +240,14 @@ def _row(record: FactRecord, edge: Edge) -> Row:
 
 
 def _term_rows(items: Sequence[Stored]) -> set[Row]:
-    return {
-        (hash_term(term), hash_term(edge.subject_key), edge.number)
-        for _, edge in items
-        for term in terms_of(f"{edge.subject} {edge.relation} {edge.object}")
-    }
+    terms = [(hash_term(term), edge) for _, edge in items for term in terms_of(wording_of(edge))]
+    terms += [(_denial_term(pair_of(edge)), edge) for _, edge in items if sense_of(edge).denies]
+    return {(term, hash_term(edge.subject_key), edge.number) for term, edge in terms}
+
+
+def _denial_term(pair: Pair) -> int:
+    """With it, a write finds what denies a fact without reading all that is known of its subject."""
+    return hash_term("\n".join(pair))
 
 
 def _source_rows(items: Sequence[Stored]) -> set[Row]:

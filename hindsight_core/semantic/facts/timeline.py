@@ -1,7 +1,7 @@
 """What the statements of facts add up to. Nothing here depends on the order in which they were written."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from datetime import timedelta
 
@@ -12,8 +12,10 @@ _OCCASION = timedelta(days=1)
 _ENDS, _STARTS = range(2)
 
 
-def periods_of(rivals: Sequence[FactRecord]) -> list[tuple[Period, ...]]:
-    """When each held, given that only one can at a time.
+def periods_of(
+    rivals: Sequence[FactRecord], excludes: Callable[[int, int], bool] = lambda one, other: False
+) -> list[tuple[Period, ...]]:
+    """When each held. `excludes` says, by their places, which two cannot hold at one time.
 
     An undated statement takes over when it is made. If nothing held before it, nobody knows since when it has.
     """
@@ -21,31 +23,35 @@ def periods_of(rivals: Sequence[FactRecord]) -> list[tuple[Period, ...]]:
     for index, record in enumerate(rivals):
         for statement in record.statements:
             at, end = micros(statement.at), micros(statement.valid_to) if statement.valid_to else FOREVER
-            if statement.valid_from:
+            is_support = statement.origin != "ending"
+            if is_support and statement.valid_from:
                 events.append((micros(statement.valid_from), _STARTS, at, record.id, index, True))
-            elif at < end:
+            elif is_support and at < end:
                 events.append((at, _STARTS, at, record.id, index, False))
             if statement.valid_to:
-                events.append((end, _ENDS, at, record.id, index, True))
+                events.append((end, _ENDS, at, record.id, index, is_support))
     periods: list[list[Period]] = [[] for _ in rivals]
-    holder, since, is_first = None, ALWAYS, True
+    holding: dict[int, int] = {}
+    met: set[int] = set()
     for time, kind, _, _, index, is_dated in sorted(events):
-        if holder is not None and (kind == _ENDS) == (holder == index):
-            periods[holder].append((since, time))
-            holder = None
-        if kind == _STARTS and holder is None:
-            holder, since = index, ALWAYS if is_first and not is_dated else time
-        elif kind == _ENDS and not periods[index]:
+        if kind == _STARTS:
+            for other in [other for other in holding if other != index and excludes(index, other)]:
+                periods[other].append((holding.pop(other), time))
+            has_past = is_dated or any(other == index or excludes(index, other) for other in met)
+            holding.setdefault(index, time if has_past else ALWAYS)
+        elif index in holding:
+            periods[index].append((holding.pop(index), time))
+        elif is_dated and not periods[index]:
             periods[index].append((ALWAYS, time))
-        is_first = False
-    if holder is not None:
-        periods[holder].append((since, FOREVER))
+        met.add(index)
+    for index, since in holding.items():
+        periods[index].append((since, FOREVER))
     return [tuple(held) for held in periods]
 
 
 def confidence_of(record: FactRecord) -> float:
     """Each occasion leaves less doubt; all that was said within a day of its start is one. Feedback then votes."""
-    cited = sorted((statement for statement in record.statements if statement.source), key=lambda s: s.at)
+    cited = sorted((statement for statement in record.support if statement.source), key=lambda s: s.at)
     occasions: list[float] = []
     began = None
     for statement in cited:
@@ -54,7 +60,7 @@ def confidence_of(record: FactRecord) -> float:
             occasions.append(0)
         occasions[-1] = max(occasions[-1], statement.confidence)
     # Saying it again with no source is no new evidence: it may be an echo of recall.
-    uncited = max((s for s in record.statements if not s.source), key=lambda s: s.at, default=None)
+    uncited = max((s for s in record.support if not s.source), key=lambda s: s.at, default=None)
     evidence = max(1 - math.prod(1 - occasion for occasion in occasions), uncited.confidence if uncited else 0)
     return round((evidence + record.helpful) / (1 + record.helpful + record.harmful), 9)
 

@@ -8,6 +8,7 @@ from hindsight_core import forks
 from hindsight_core.episodic.speakers import users_words
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.facts.changes import standing
 from hindsight_core.semantic.facts.edges import ALWAYS, FOREVER, Layer, Period, micros
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_of
@@ -79,10 +80,10 @@ class UserFacts:
             max((t for t in limits if t <= time), default=ALWAYS),
             min((t for t in limits if t > time), default=FOREVER),
         )
-        standing = self._graph.standing(self.vouched_for(stored, time), time)
-        standing.sort(key=lambda item: (-item.edge.stated_at, item.edge.id))
-        facts = [fact_of(item, period) for item in standing if (period := item.edge.period_at(time))]
-        return _Cached(layers, span, facts or _NO_FACTS, [item.edge.embedded_by for item in standing])
+        vouched = {item.edge: item for item in self.vouched_for(stored, time)}
+        edges = sorted(standing(vouched, time, self._graph.single_valued), key=lambda edge: (-edge.stated_at, edge.id))
+        facts = [fact_of(vouched[edge], period) for edge in edges if (period := edge.period_at(time))]
+        return _Cached(layers, span, facts or _NO_FACTS, [edge.embedded_by for edge in edges])
 
     def _drop_all(self) -> None:
         self._cache, self._size = {}, 0

@@ -74,7 +74,7 @@ def record_from(values: object) -> FactRecord:
     if not statements:
         raise InvalidInputError("A fact has no statements. Give it at least one.")
     subject, relation, object_ = _triple(given)
-    return FactRecord(
+    record = FactRecord(
         id=check_name("id", given.get("id")),
         subject=subject,
         relation=relation,
@@ -86,6 +86,9 @@ def record_from(values: object) -> FactRecord:
         helpful=check_count("helpful", given.get("helpful", 0), 0, _MOST_FEEDBACK),
         harmful=check_count("harmful", given.get("harmful", 0), 0, _MOST_FEEDBACK),
     )
+    if not record.support:
+        raise InvalidInputError("A fact has only statements that end it. Give it one that says that it held.")
+    return record
 
 
 def with_times(values: Mapping[str, Any]) -> dict[str, Any]:

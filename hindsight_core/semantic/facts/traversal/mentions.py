@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from itertools import islice
 
-from hindsight_core.semantic.facts.names import FIRST_PERSON, key_of, words_of
+from hindsight_core.semantic.facts.names import FIRST_PERSON, joined, key_of, without_dots, words_of
 from hindsight_core.text.terms import STOP_WORDS
 
 _LONGEST_NAME = 16
@@ -26,7 +26,7 @@ class Mentions:
         self.asks_about_user = bool(_ABOUT_USER.search(text))
         self._words = words_of(text)
         # "US", "IT" and "Will" are names where they are written as names.
-        self._fillers = (STOP_WORDS - {word.lower() for word in _CAPITALS.findall(text)}) | FIRST_PERSON
+        self._fillers = (STOP_WORDS - {word.lower() for word in _CAPITALS.findall(without_dots(text))}) | FIRST_PERSON
         self._spans: dict[str, list[Span]] = {}
         for key, span in islice(self._candidates(), _MOST_KEYS):
             self._spans.setdefault(key, []).append(span)
@@ -71,8 +71,8 @@ class Mentions:
                 run = self._words[start : start + length]
                 if run[0] in _JOINERS or run[-1] in _JOINERS or run[-1] == "the":
                     continue
-                key = " ".join(run)
-                if not self._fillers.issuperset(run) and not (key.isdigit() and len(key) < 3):
+                key = joined(run)
+                if not self._fillers.issuperset(key.split(" ")) and not (key.isdigit() and len(key) < 3):
                     for form in _number_forms(key) if length <= 3 and run[-1] not in self._fillers else [key]:
                         yield form, (start, start + length)
 

@@ -11,8 +11,8 @@ import numpy as np
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.recall.query import Query
-from hindsight_core.semantic.facts.edges import Edge, Expander, Layer, Period, Reach, Side
-from hindsight_core.semantic.facts.names import fold
+from hindsight_core.semantic.facts.changes import began, excludes, pair_of, wording_of
+from hindsight_core.semantic.facts.edges import Edge, Expander, Layer, Pair, Period, Reach, Side
 from hindsight_core.semantic.facts.search import FactSearch
 from hindsight_core.semantic.facts.vectors import unpack
 from hindsight_core.text.scripts import main_script
@@ -71,15 +71,19 @@ class Region:
         self._characters = frozenset(compress(query.terms, query.characters))
         self._read: set[tuple[Scope, int]] = set()
         self._opened: set[str] = set()
+        self._pairs: defaultdict[Pair, list[Link]] = defaultdict(list)
+        self._ended: set[Link] = set()
+        """By a later fact in another layer."""
         self._links: dict[tuple[str, ...], Link] = {}
         self._sides: defaultdict[tuple[str, str | None], list[tuple[str, ...]]] = defaultdict(list)
 
     @property
     def links(self) -> list[Link]:
-        return list(self._links.values())
+        return [link for link in self._links.values() if link not in self._ended]
 
     def at(self, reach: Reach) -> list[Link]:
         links = (self._links[identity] for identity in self._sides.get(reach, ()))
+        links = (link for link in links if link not in self._ended)
         return [link for link in links if reach.side != "object" or link.edge.object_key == reach.key]
 
     def load(self, layer: Layer, numbers: Iterable[int]) -> None:
@@ -90,7 +94,7 @@ class Region:
         closeness = self._closeness(edges)
         for edge in edges:
             if period := edge.period_at(self._time):
-                own = terms_of(f"{edge.subject} {edge.relation} {edge.object}")
+                own = terms_of(wording_of(edge))
                 terms, characters = self._wanted.intersection(own), self._characters.intersection(own)
                 whole, relation, vector = closeness.get(edge.number, (None, None, None))
                 self._add(Link(edge, period, whole, relation, vector, terms, characters, edge.subject_key in self.user))
@@ -113,6 +117,18 @@ class Region:
                 numbers += found
             matching = self._search.with_terms(layer.scope, narrowed, _FACTS_PER_HUB_TERM)
             self.load(layer, numbers + [number for found in matching for number in found])
+
+    def load_other_values(self, links: Iterable[Link]) -> None:
+        """Read the newest facts with the subject and relation of each, unless all of the subject's have been read."""
+        wanted = {
+            (term, edge.subject_key): None
+            for edge in (link.edge for link in links)
+            if edge.subject_key not in self._opened or Reach("subject", edge.subject_key) in self.hubs
+            for term in (terms_of(edge.relation, or_any=False) or terms_of(edge.subject))[-1:]
+        }
+        for layer in self.layers if wanted else ():
+            found = self._search.with_terms(layer.scope, list(wanted), _FACTS_PER_HUB_TERM)
+            self.load(layer, [number for numbers in found for number in numbers])
 
     def _terms_beside(self, key: str) -> list[str]:
         own = set(terms_of(key))
@@ -138,10 +154,15 @@ class Region:
     def _add(self, link: Link) -> None:
         """A fact in two layers counts once, and of two layers' values for a single-valued relation, the later."""
         edge = link.edge
+        if len(self.layers) > 1:
+            for other in self._pairs[pair_of(edge)]:
+                if excludes(edge, other.edge, self._single_valued):
+                    self._ended.add(min(link, other, key=lambda each: began(each.edge, self._time)))
+            self._pairs[pair_of(edge)].append(link)
         is_single = edge.relation_key in self._single_valued
-        identity = (edge.subject_key, edge.relation_key, *(() if is_single else (edge.object_key, _signs(edge.object))))
+        identity = (edge.subject_key, edge.relation_key, *(() if is_single else (edge.object_key,)))
         known = self._links.get(identity)
-        if known is None or (is_single and _began(link) > _began(known)):
+        if known is None or (is_single and began(edge, self._time) > began(known.edge, self._time)):
             self._links[identity] = link
             for side in (("subject", edge.subject_key), ("object", edge.object_key), ("topic", edge.topic_key)):
                 if identity not in self._sides[side]:
@@ -152,12 +173,3 @@ def _terms_of(query: Query) -> list[str]:
     """Without the "want" of "I want to pay", which says nothing of the topic."""
     framing = terms_of(" ".join(_FRAMING.findall(query.text)))
     return [term for term in compress(query.terms, query.telling) if term not in framing]
-
-
-def _signs(name: str) -> str:
-    """Keys leave out the signs that tell -5 from 5, and $5 from €5."""
-    return fold(name) if any(map(str.isdigit, name)) else ""
-
-
-def _began(link: Link) -> tuple[int, int]:
-    return link.period[0], link.edge.stated_at

@@ -22,7 +22,6 @@ _POSSESSED = re.compile(r"['’]s (\w+)")
 # A longer request is no question about a path, and would have a word for every relation.
 _MOST_WORDS = 12
 _MOST_CACHED = 4_000
-_SHORTEST_ROOT = 4
 # Single words are closer to each other than sentences are.
 _CHANCE_CLOSENESS = 0.7
 _OUT_OF_ORDER = 0.4
@@ -68,7 +67,7 @@ class AskedRelations:
         """The strongest first."""
         if relation not in self._matches:
             own = terms_of(relation)
-            found = {term: Match(self._strength(term, vector), term, False) for term in self._vectors}
+            found = {term: Match(self._strength(term, own, vector), term, False) for term in self._vectors}
             found |= {term: Match(1, term, True) for term in self._counts if any(_are_kin(term, o) for o in own)}
             self._matches[relation] = sorted((match for match in found.values() if match.strength > 0), reverse=True)
         return self._matches[relation]
@@ -83,11 +82,13 @@ class AskedRelations:
         best = left[strengths.index(max(strengths))]
         return max(strengths), [match.term for match in left if match.is_literal or match is best]
 
-    def _strength(self, term: str, vector: Vector | None) -> float:
+    def _strength(self, term: str, own: Sequence[str], vector: Vector | None) -> float:
         if vector is None:
             return 0
         cosine = round(float(np.dot(self._vectors[term], vector)), 4)
-        return min((cosine - self._calibration.floor) / self._calibration.span - _CHANCE_CLOSENESS, 1)
+        # An embedder takes "part" and "partner" for close, by their spelling alone.
+        is_alike = any(term.startswith(other) or other.startswith(term) for other in own)
+        return min((cosine - self._calibration.floor) / self._calibration.span - _CHANCE_CLOSENESS - 0.3 * is_alike, 1)
 
 
 def words_for(query: Query, terms: Set[str]) -> list[str]:
@@ -108,6 +109,6 @@ def _places(text: str, counts: Mapping[str, int], names: Set[str]) -> dict[str, 
 
 
 def _are_kin(term: str, other: str) -> bool:
-    """Whether two stems are forms of one word, which the stemmer does not see in "owner" or "admin"."""
+    """Whether two stems are forms of one word, which the stemmer does not see in "owner" or "director"."""
     short, long = sorted((term, other), key=len)
-    return long.startswith(short) and (len(short) >= _SHORTEST_ROOT or long[len(short) :] in ("", "er", "or"))
+    return long in (short, short + "er", short + "or", short + "r" if short.endswith("e") else short)
