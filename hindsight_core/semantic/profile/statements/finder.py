@@ -1,12 +1,27 @@
 """Picks the sentences of a message that say something lasting about its writer."""
 
 import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
-from hindsight_core.text.sentences import sentence_spans
+from hindsight_core.semantic.profile.statements import cues
+from hindsight_core.semantic.profile.statements.classifier import shipped_network
+from hindsight_core.semantic.profile.statements.own_words import SET_OFF, Span, lowered, masked, own_sentences
 
 Sort = Literal["order", "health", "preference", "circumstance"]
+# For each sentence, the probability of each sort, and then of none.
+Classifier = Callable[[Sequence[str]], list[list[float]]]
+
 MAX_CHARS = 400
+SORTS: tuple[Sort, ...] = ("order", "health", "preference", "circumstance")
+# Missing an allergy or an order costs more than keeping a remark.
+THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.45, "preference": 0.6, "circumstance": 0.65}
+# For what is most likely part of a request: a question, or an instruction that does not say that it stands.
+SURE = 0.85
+_LEANING_CHARS = 80
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_QUESTION_END = re.compile(r"[?？][\W_]{0,4}$")
 
 
 class Statement(NamedTuple):
@@ -15,26 +30,134 @@ class Statement(NamedTuple):
     confidence: float
 
 
-_CUES: dict[Sort, re.Pattern[str]] = {
-    "health": re.compile(r"allerg|intoleran|diabet|asthma|pregnan|vegetarian|vegan|过敏|吃素|糖尿病", re.I),
-    "order": re.compile(r"^(?:please )?(?:always|never|call me|go back to|stop)\b|from now on|以后|叫我", re.I),
-    "preference": re.compile(
-        r"\b(?:I|user) (?:\w+ ){0,2}(?:prefer|like|love|hate|dislike|enjoy|avoid|refuse)s?\b|aversion|my favou?rite"
-        r"|\bI(?:'ve| have)? (?:started|stopped|never|always)|any ?more\b|我.{0,3}(?:喜欢|讨厌|不吃)",
-        re.I,
-    ),
-    "circumstance": re.compile(r"\b(?:I|we)(?:'ve)? (?:live|work|moved|left|use)\b|\bI(?:'m| am) an? |我住|搬到", re.I),
-}
-_QUESTION = re.compile(r", (?:what|can|could|how|where|which)\b", re.I)
+class _Sentence(NamedTuple):
+    whole: Span
+    # Its runs of clauses that ask nothing. None if that is the whole of it.
+    told: list[Span] | None
+    is_question: bool
+
+
+class _Verdict(NamedTuple):
+    span: Span
+    sort: Sort
+    confidence: float
+
+    @property
+    def lasts(self) -> bool:
+        return self.confidence >= THRESHOLDS[self.sort]
 
 
 def find_statements(text: str) -> list[Statement]:
     """The lasting statements in `text`, in order, each in the writer's exact words."""
-    found = []
-    for start, end in sentence_spans(text):
-        sentence = _QUESTION.split(text[start:end])[0]
-        if len(sentence) <= MAX_CHARS and not sentence.endswith(("?", "？")):
-            sort = next((sort for sort, cue in _CUES.items() if cue.search(sentence)), None)
-            if sort:
-                found.append(Statement(sentence, sort, 0.8))
+    return find_with(shipped_network().chances, text)
+
+
+def find_with(classify: Classifier, text: str) -> list[Statement]:
+    readable = masked(text)
+    lower = lowered(readable)
+    sentences = [
+        _parsed(lower, span)
+        for sentence in own_sentences(readable)
+        for span in _short_enough(lower, sentence)
+        if _LETTERS.search(lower, *span)
+    ]
+    spans = [span for sentence in sentences for span in (sentence.whole, *(sentence.told or ()))]
+    chances = classify([readable[start:end] for start, end in spans])
+    verdicts = {span: _verdict(span, chance) for span, chance in zip(spans, chances, strict=True)}
+    kept = [_kept(lower, sentence, verdicts) for sentence in sentences]
+    if any(sentence.told is not None and not found for sentence, found in zip(sentences, kept, strict=True)):
+        kept = [[verdict for verdict in found if not _only_shapes_a_request(lower, verdict)] for found in kept]
+    return [
+        Statement(text[start:end], sort, round(confidence, 3))
+        for (start, end), sort, confidence in _with_neighbours(lower, sentences, kept)
+    ]
+
+
+def _short_enough(lower: str, sentence: Span) -> Iterator[Span]:
+    """A sentence too long for a statement is cut between clauses, or else between words."""
+    start, end = sentence
+    while end - start > MAX_CHARS:
+        limit = start + MAX_CHARS
+        cuts = [cut.span() for cut in cues.CLAUSE_BREAK.finditer(lower, start + MAX_CHARS // 4, limit)]
+        space = lower.rfind(" ", start + MAX_CHARS // 4, limit)
+        stop, resume = cuts[-1] if cuts else (space, space + 1) if space > 0 else (limit, limit)
+        yield start, stop
+        start = resume
+    yield start, end
+
+
+def _parsed(lower: str, whole: Span) -> _Sentence:
+    start, end = whole
+    sentence = lower[start:end]
+    is_question = bool(_QUESTION_END.search(sentence))
+    edges = [0, *(edge for cut in cues.CLAUSE_BREAK.finditer(sentence) for edge in cut.span()), len(sentence)]
+    # Each clause, and whether it belongs to a request. A request runs on until the writer turns to themselves.
+    clauses: list[tuple[int, int, bool]] = []
+    asking = False
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        clause = sentence[first:last]
+        if cues.REQUEST.match(clause) or (is_question and cues.QUESTION.match(clause)):
+            asking = True
+        elif asking and (oneself := cues.ABOUT_ONESELF.match(clause)):
+            asking, first = False, first + oneself.end()
+        clauses.append((start + first, start + last, asking))
+    if not any(asks for _, _, asks in clauses):
+        if not is_question:
+            return _Sentence(whole, None, False)
+        clauses.pop()
+    runs = [list(run) for asks, run in groupby(clauses, key=lambda clause: clause[2]) if not asks]
+    told = [(run[0][0], run[0][0] + len(lower[run[0][0] : run[-1][1]].rstrip("?？ "))) for run in runs]
+    return _Sentence(whole, [span for span in told if _LETTERS.search(lower, *span)], is_question)
+
+
+def _verdict(span: Span, chances: list[float]) -> _Verdict:
+    return _Verdict(span, SORTS[chances.index(max(chances[:-1]))], 1 - chances[-1])
+
+
+def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> list[_Verdict]:
+    whole = verdicts[sentence.whole]
+    if sentence.told is None:
+        return [whole] if whole.lasts else []
+    parts = [verdicts[span] for span in sentence.told if verdicts[span].lasts]
+    is_order = whole.sort == "order" and whole.lasts
+    stands = is_order and cues.STANDING.search(lower, *whole.span)
+    # The request is itself the order, as in "When I ask for code, give me Python".
+    if is_order and not sentence.is_question and (stands or all(part.sort == "order" for part in parts)):
+        return [whole]
+    if parts:
+        return parts
+    if not sentence.is_question:
+        return [whole] if whole.lasts and (whole.sort == "health" or whole.confidence >= SURE) else []
+    return [whole] if stands or (whole.sort in ("order", "health") and whole.confidence >= SURE) else []
+
+
+def _only_shapes_a_request(lower: str, verdict: _Verdict) -> bool:
+    """As "Don't use rhymes" does after "Write a poem"."""
+    return verdict.sort == "order" and verdict.confidence < SURE and not cues.STANDING.search(lower, *verdict.span)
+
+
+def _with_neighbours(lower: str, sentences: list[_Sentence], kept: list[list[_Verdict]]) -> list[_Verdict]:
+    """Joins a sentence to the one before it where either would mislead or mean nothing alone."""
+    found: list[_Verdict] = []
+    before: Span | None = None
+    for sentence, verdicts in zip(sentences, kept, strict=True):
+        start, end = sentence.whole
+        if before and start - before[1] < 3 and SET_OFF not in lower[before[1] : start]:
+            earlier = found[-1] if found and found[-1].span[1] == before[1] else None
+            first = earlier.span[0] if earlier else before[0]
+            if end - first <= MAX_CHARS and (leader := _leader(lower[start:end], earlier, verdicts)):
+                if earlier:
+                    found.pop()
+                verdicts = [leader._replace(span=(first, verdicts[0].span[1] if verdicts else end)), *verdicts[1:]]
+        found += verdicts
+        before = sentence.whole
     return found
+
+
+def _leader(sentence: str, earlier: _Verdict | None, verdicts: list[_Verdict]) -> _Verdict | None:
+    """The verdict for a sentence and the one before it together, if it leans on that one."""
+    if (earlier or verdicts) and cues.TAKES_BACK.match(sentence):
+        return earlier or verdicts[0]
+    if verdicts and cues.REFERS_BACK.search(sentence[:_LEANING_CHARS]):
+        return min(earlier or verdicts[0], verdicts[0], key=lambda verdict: SORTS.index(verdict.sort))
+    return None
