@@ -137,9 +137,14 @@ class Memory(Handle):
         session_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         at: datetime | None = None,
+        speaker: str | None = None,
+        role: Role | None = None,
     ) -> Task:
-        """Start recording a task. Use it in a `with`, which records an exception as a failure and re-raises it."""
-        return _start(self, task_of(id, task_type, session_id, metadata, at), request)
+        """Start recording a task. Use it in a `with`, which records an exception as a failure and re-raises it.
+
+        `speaker` and `role` say who asked, as in `remember`.
+        """
+        return _start(self, task_of(id, task_type, session_id, metadata, at, speaker=speaker, role=role), request)
 
     def resume_task(self, id: str) -> Task:
         """Take up a task that was paused, or whose process died."""

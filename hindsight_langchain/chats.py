@@ -36,4 +36,4 @@ class Chat:
         if self._policy.records and is_answered:
             said = self.log() if last_request(messages) is None else messages
             turn = Turn(self._memory, self._policy, lambda: request_text(said), session_id=self.session.id)
-            turn.finish_whole(latest_turn(said))
+            turn.finish_whole(latest_turn(said, is_nested=True))

@@ -14,14 +14,17 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
+from hindsight_core.episodic.authors import IS_BRIEF, SOURCE, agents_in, author_of
 from hindsight_core.model.checks import MAX_NAME_CHARS, wrong_type
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.model.messages import ROLES, Message, call_arguments, content_text
+from hindsight_core.model.messages import ROLES, Message, call_arguments
 from hindsight_core.model.packing import packed, unpacked
 from hindsight_core.model.plain import as_text, plain
+from hindsight_core.text.reasoning import said_in
 from hindsight_core.turns.policy import as_query
 from hindsight_core.turns.thinking import UNBOUND
 from hindsight_core.turns.turn import ToolCall
+from hindsight_langchain.origins import with_briefs_marked
 
 _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
 _EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
@@ -44,6 +47,11 @@ def to_core(message: BaseMessage) -> Message:
             for call in calls
         ]
     return converted
+
+
+def attributed(message: BaseMessage) -> Message:
+    """With what tells who wrote it."""
+    return to_core(message) | {"name": message.name, SOURCE: message.additional_kwargs.get(SOURCE)}
 
 
 def to_stored(message: BaseMessage) -> Message:
@@ -128,18 +136,33 @@ def tool_name(call: Mapping[str, Any]) -> str:
 
 
 def last_request(messages: Sequence[BaseMessage]) -> int | None:
-    """Where the user last spoke."""
-    return next((at for at in reversed(range(len(messages))) if _role(messages[at]) == "user"), None)
+    """Where the agent was last asked something. A summary or a document counts only if there is nothing else."""
+    context = None
+    for at in reversed(range(len(messages))):
+        if _role(messages[at]) == "user":
+            if not author_of(attributed(messages[at])).is_context:
+                return at
+            context = at if context is None else context
+    return context
 
 
-def latest_turn(messages: Sequence[BaseMessage]) -> list[Message]:
-    """From the user's latest message on."""
-    return [to_core(message) for message in messages[last_request(messages) or 0 :]]
+def latest_turn(messages: Sequence[BaseMessage], *, is_nested: bool | None = None) -> list[Message]:
+    """From the latest request on, or from the person's words that led to it."""
+    said = with_briefs_marked(list(map(attributed, messages)), is_nested=is_nested)
+    start = at = last_request(messages) or 0
+    agents, is_within_run = agents_in(said), False
+    while at >= 0 and (said[at]["role"] == "user" or is_within_run):
+        if said[at]["role"] == "user":
+            if author_of(said[at], agents).role == "user":
+                return said[at:]
+            is_within_run = said[at].get(IS_BRIEF, False)
+        at -= 1
+    return said[start:]
 
 
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
-    return "" if at is None else as_query(content_text(messages[at].content))
+    return "" if at is None else as_query(said_in(to_core(messages[at])))
 
 
 def _thinking_of(message: BaseMessage) -> Message:

@@ -9,11 +9,13 @@ from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
+from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, agents_in, author_of
 from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
 from hindsight_langchain.callers import session_id
 from hindsight_langchain.messages import (
+    attributed,
     calls_of,
     exchanges,
     identified,
@@ -23,6 +25,7 @@ from hindsight_langchain.messages import (
     tool_call,
     tool_name,
 )
+from hindsight_langchain.origins import with_briefs_marked
 
 State = Mapping[str, Any]
 
@@ -88,18 +91,25 @@ class Run:
         self._has_answered = False
         self._is_cut_short = not is_resumed
         self._lock = threading.RLock()
+        given = state["messages"][: work_starts(bookmark, state)]
+        marked = with_briefs_marked(list(map(attributed, given)), is_nested=bool(called_from))
+        briefs = {original.id for original, message in zip(given, marked, strict=True) if message.get(IS_BRIEF)}
+        # With no graph around the agent, only other middleware can have added a message.
+        self._briefs, self._added = (briefs, set()) if called_from else (set(), briefs)
+        self._agents = agents_in(marked)
         self.turn = Turn(
             memory,
             policy,
             lambda: self.request(self._state),
             session_id=session_id(),
+            author=self._author,
             id=bookmark["id"],
             task_type=bookmark["task_type"],
             metadata={"checkpoint_ns": called_from} if called_from else None,
         )
 
     def request(self, state: State) -> str:
-        return request_text(state["messages"][: work_starts(self.bookmark, state)])
+        return request_text(self._given(state))
 
     def before_model(self, state: State) -> None:
         with self._lock:
@@ -162,6 +172,15 @@ class Run:
             else:
                 self.turn.abandon()
 
+    def _given(self, state: State) -> list[BaseMessage]:
+        return [each for each in state["messages"][: work_starts(self.bookmark, state)] if each.id not in self._added]
+
+    def _author(self) -> Author:
+        given = self._given(self._state)
+        if (at := last_request(given)) is None:
+            return THE_USER
+        return author_of(attributed(given[at]) | {IS_BRIEF: given[at].id in self._briefs}, self._agents)
+
     def _catch_up(self, state: State) -> None:
         """Report the results that no tool gave, such as a person's refusal."""
         self._state = state
@@ -185,5 +204,6 @@ class Run:
         elif self._is_cut_short and not isinstance(last, ToolMessage):
             self.turn.abandon()  # By other middleware, such as a limit on model calls.
         else:
-            self.turn.finish(self._state, structured if structured is not None else str(last.text) if last else "")
+            answer = structured if structured is not None else str(last.text) if last else ""
+            self.turn.finish(self._state, answer, last.name if isinstance(last, AIMessage) else None)
         self.is_finished = True

@@ -84,6 +84,14 @@ def current_call() -> Call | None:
     return None if call and call.is_tool else call
 
 
+def is_within_a_tool() -> bool:
+    """What an agent's tool asks of another agent or an engine was written by the model."""
+    call = _CURRENT.get()
+    while call and not call.is_tool:
+        call = call.outer
+    return call is not None
+
+
 def watch_calls() -> None:
     root = get_dispatcher()
     with _INSTALLING:

@@ -11,6 +11,7 @@ from llama_index.core.agent.workflow import BaseWorkflowAgent, ReActAgent
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.chat_engine import CondenseQuestionChatEngine
 
+from hindsight_core.episodic.authors import IS_BRIEF, author_of
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.errors import HindsightError
 from hindsight_core.model.handles import Handle
@@ -27,10 +28,10 @@ from hindsight_core.turns.turn import ToolCall, Turn
 from hindsight_core.working.alternation import alternating
 from hindsight_core.working.condensing import Beside
 from hindsight_core.working.view import Shown
-from hindsight_llamaindex.calls import Call, current_call
+from hindsight_llamaindex.calls import Call, current_call, is_within_a_tool
 from hindsight_llamaindex.context_engines import has_postprocessor
 from hindsight_llamaindex.memory_blocks import MemoryBlocks, Prefaced
-from hindsight_llamaindex.messages import LiteralMessage, from_openai, to_openai, words_of
+from hindsight_llamaindex.messages import LiteralMessage, attributed, from_openai, to_openai, words_of
 from hindsight_llamaindex.results import mark_failures, result_message
 
 _log = logging.getLogger("hindsight")
@@ -74,7 +75,7 @@ class Conversation(Handle):
         with call.lock:
             self.history.extend(messages)
             for message in messages:
-                if message["role"] == "user":
+                if message["role"] == "user" and not _is_aside(call, message):
                     self._break_off(call, None)
                     self._begin(call, message, id=None)
                     continue
@@ -180,8 +181,10 @@ class Conversation(Handle):
         return Beside(None, tools, reserved_tokens + max(map(_instruction_tokens, call.agents), default=0))
 
     def _begin(self, call: Call, message: Message, id: str | None) -> Turn:
+        message = attributed(message) | {IS_BRIEF: is_within_a_tool()}
         words, asked, call.asked = content_text(message.get("content")), call.asked, None
         turn = asked if asked and asked.request() == as_query(words) else self._new_turn(words, id)
+        turn.author = partial(author_of, message)
         call.turn, call.messages, call.reports_steps = turn, [message], bool(call.agents) and not call.is_over
         if call.reports_steps:
             self.task_id = turn.id
@@ -211,9 +214,9 @@ class Conversation(Handle):
         judged = list(map(from_openai, call.messages)) if self._policy.judge else []
         if call.reports_steps:
             turn.model_answered()
-            turn.finish(judged, words_of(call.messages[-1]))
+            turn.finish(judged, words_of(call.messages[-1]), attributed(call.messages[-1])["name"])
         else:
-            turn.finish_whole([message for message in call.messages if message["content"] != _NO_ANSWER], judged)
+            turn.finish_whole([attributed(each) for each in call.messages if each["content"] != _NO_ANSWER], judged)
         if call.engine and not (call.last_given or call.has_recalled) and not self._has_warned:
             self._has_warned = True
             _log.warning(
@@ -229,7 +232,7 @@ class Conversation(Handle):
         _report_results(call, turn)
         call.turn = self.task_id = None
         if not call.reports_steps:
-            turn.finish_whole(call.messages)
+            turn.finish_whole(list(map(attributed, call.messages)))
         elif isinstance(error, Exception):
             turn.fail(error)
         else:
@@ -292,6 +295,11 @@ def _report_results(call: Call, turn: Turn) -> None:
 def _instruction_tokens(agent: BaseWorkflowAgent) -> int:
     header = agent.formatter.system_header if isinstance(agent, ReActAgent) else ""
     return estimate_tokens(header + (agent.system_prompt or ""))
+
+
+def _is_aside(call: Call, message: Message) -> bool:
+    """Context for the turn under way, or a result that its agent words as the user's, as `CodeActAgent` does."""
+    return call.turn is not None and (call.reports_steps or author_of(attributed(message)).is_context)
 
 
 def _is_answer(message: Message) -> bool:

@@ -60,6 +60,11 @@ def to_openai(message: object, name: str = "message") -> Message:
     return converted | {_EXTRA: extra} if extra else converted
 
 
+def attributed(message: Message) -> Message:
+    """With the name of who wrote it, which LlamaIndex has no field for."""
+    return message | {"name": message.get(_EXTRA, {}).get("additional_kwargs", {}).get("name", message.get("name"))}
+
+
 def from_openai(message: Message, kind: type[ChatMessage] = ChatMessage) -> ChatMessage:
     """A new message each time: agents edit what they are given."""
     extra = unpacked(message.get(_EXTRA, {}))

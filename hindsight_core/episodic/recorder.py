@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from hindsight_core.episodic.authors import THE_ASSISTANT, Author
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.owners import is_abandoned, this_process
 from hindsight_core.episodic.records import Episode, Status, Step, WriteStrategy
@@ -78,7 +79,7 @@ class Recorder:
             steps = (*task.steps, crash) if crash else task.steps
             ended = replace(task, status=status, steps=steps, ended_at=max(datetime.now(UTC), task.at), lesson=lesson)
             ended = without_echoes(ended, redactor)
-            turns = [("user", ended.request or ""), ("assistant", answer or "")]
+            turns = [(Author(ended.speaker, ended.role or "user"), ended.request or ""), (THE_ASSISTANT, answer or "")]
             if finished := self._close(scope, ended, turns, answer, expected=task):
                 self._redactors.pop((scope, id), None)
                 return finished
@@ -88,8 +89,8 @@ class Recorder:
         run = read_run(messages, task.at, self.is_error, redactor)
         if not run.turns and not run.steps:
             raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
-        asked = "\n".join(text for role, text in run.turns if role == "user")
-        request = self.shorten_request(asked, MAX_REQUEST_CHARS)
+        request, (speaker, role) = self.shorten_request(run.request, MAX_REQUEST_CHARS), run.asker.of_task
+        task = replace(task, speaker=speaker, role=role)
         task = without_echoes(replace(task, request=request or None, steps=run.steps, ended_at=task.at), redactor)
         return self._close(scope, task, run.turns, run.answer) or task
 
@@ -106,7 +107,7 @@ class Recorder:
         self,
         scope: Scope,
         task: Episode,
-        turns: Sequence[tuple[str, str]],
+        turns: Sequence[tuple[Author, str]],
         answer: str | None,
         expected: Episode | None = None,
     ) -> Episode | None:
@@ -163,7 +164,7 @@ def _summarised(task: Episode, answer: str | None) -> Episode:
     return replace(task, text=derive_summary(task, answer))
 
 
-def _turn_episodes(task: Episode, turns: Sequence[tuple[str, str]]) -> list[Episode]:
+def _turn_episodes(task: Episode, turns: Sequence[tuple[Author, str]]) -> list[Episode]:
     return [
         Episode(
             id=f"{task.id}#turn-{number}",
@@ -171,10 +172,11 @@ def _turn_episodes(task: Episode, turns: Sequence[tuple[str, str]]) -> list[Epis
             text=text,
             at=task.at,
             task_type=task.task_type,
-            speaker=role,
+            speaker=author.speaker,
+            role=author.role,
             session_id=task.session_id or task.id,
             parent_id=task.id,
         )
-        for number, (role, text) in enumerate(turns, 1)
+        for number, (author, text) in enumerate(turns, 1)
         if text
     ]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from hindsight_core.episodic.authors import Author, request_in, spoken
 from hindsight_core.episodic.records import Step
 from hindsight_core.episodic.validation import step_of, storable
 from hindsight_core.model.messages import Message, call_arguments, content_text
@@ -34,8 +35,9 @@ _LARGEST_JSON_ERROR = 20_000
 @dataclass(frozen=True, slots=True)
 class Run:
     steps: tuple[Step, ...]
-    turns: tuple[tuple[str, str], ...]
-    """What the user and the assistant said, as (role, text)."""
+    turns: tuple[tuple[Author, str], ...]
+    asker: Author
+    request: str
     answer: str | None
     """The most that the assistant said at once since its last call. Its last words are often a farewell."""
 
@@ -52,17 +54,23 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest, red
     calls: list[dict[str, Any]] = []
     results: dict[int, Message] = {}
     waiting: dict[str, deque[int]] = {}
-    turns = []
+    authors = {id(message): author for author, message in spoken(messages)}
+    has_person = any(author.role == "user" for author in authors.values())
+    turns: list[tuple[Author, str]] = []
+    requests: list[tuple[Author, str]] = []
     answers: list[str] = []
     for message in messages:
         if message["role"] == "tool" and waiting.get(message["tool_call_id"]):
             results[waiting[message["tool_call_id"]].popleft()] = message
-        elif message["role"] in ("user", "assistant"):
+        elif author := authors.get(id(message)):
+            # Agents of one graph report to each other under the user's role.
+            is_answer = message["role"] == "assistant" or (has_person and author.role != "user")
             if text := storable(said_in(message), redactor).strip():
-                turns.append((message["role"], text))
+                turns.append((author, text))
+                requests += [] if is_answer else turns[-1:]
             if message.get("tool_calls"):
                 answers.clear()
-            elif text and message["role"] == "assistant":
+            elif text and is_answer:
                 answers.append(text)
             # Ids are reused within a run, so a result belongs to the nearest call before it.
             made = defaultdict[str, deque[int]](deque)
@@ -74,8 +82,9 @@ def read_run(messages: Sequence[Message], at: datetime, is_error: ErrorTest, red
         result_step(redactor, call["function"]["name"], call_arguments(call), results.get(number), at, is_error)
         for number, call in enumerate(calls)
     )
-    said = tuple((role, redactor.without_echoes(text)) for role, text in turns)
-    return Run(steps, said, redactor.without_echoes(max(answers, key=len, default=None)))
+    said = tuple((author, redactor.without_echoes(text)) for author, text in turns)
+    asker, request = request_in([(author, redactor.without_echoes(text)) for author, text in requests])
+    return Run(steps, said, asker, request, redactor.without_echoes(max(answers, key=len, default=None)))
 
 
 def result_step(

@@ -100,6 +100,8 @@ def task_of(
     *,
     request: str | None = None,
     status: Status = "running",
+    speaker: object = None,
+    role: object = None,
 ) -> Episode:
     return Episode(
         id=id_or_new(id),
@@ -109,6 +111,8 @@ def task_of(
         task_type=check_optional_name("task_type", task_type),
         status=status,
         request=request,
+        speaker=check_optional_name("speaker", speaker),
+        role=None if role is None else check_choice("role", role, ROLES),
         session_id=check_optional_name("session_id", session_id),
         metadata=clean_metadata(metadata),
     )

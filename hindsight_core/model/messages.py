@@ -9,6 +9,8 @@ from hindsight_core.model.errors import InvalidInputError
 
 Message = dict[str, Any]
 ROLES = ("system", "developer", "user", "assistant", "tool")
+FILE_PARTS = ("file", "input_file", "document", "text-plain")
+"""The types of content part that hold an attached file."""
 
 
 def check_message(name: str, message: object) -> Message:

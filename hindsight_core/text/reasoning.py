@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 
-from hindsight_core.model.messages import Message, content_text
+from hindsight_core.model.messages import FILE_PARTS, Message, content_text
 
 _NAME = "think|thinking|thought|reasoning|seed:think"
 _TAG = re.compile(
@@ -18,8 +18,11 @@ _IN_A_SENTENCE = re.compile(r"(?<=[\w,:] )[^ ]{1,40}?[>\]▷](?:[.,;:?!)]| [a-z(
 
 
 def said_in(message: Message) -> str:
-    """A message's words. Only an assistant reasons: a user's tags are the user's own text."""
-    text = content_text(message.get("content"))
+    """A message's words. Only an assistant reasons: a user's tags are the user's own text. An attached file is not."""
+    content = message.get("content")
+    if message["role"] == "user" and isinstance(content, list):
+        content = [part for part in content if isinstance(part, str) or part.get("type") not in FILE_PARTS]
+    text = content_text(content)
     return without_reasoning(text) if message["role"] == "assistant" else text
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from hindsight_core.episodic.authors import spoken
 from hindsight_core.episodic.records import Episode, Outcome, Step
 from hindsight_core.episodic.task import Task
 from hindsight_core.memory import Memory, watch_for_erasure
@@ -145,9 +146,7 @@ def record_exchange(
 ) -> None:
     """Record a turn that is already over. Of chat turns, the first takes `id`."""
     tools = {call["function"]["name"] for message in messages for call in message.get("tool_calls") or ()}
-    said = [
-        (m["role"], text) for m in messages if m["role"] in ("user", "assistant") and (text := as_query(words_in(m)))
-    ]
+    said = [(author, text) for author, m in spoken(messages) if (text := as_query(words_in(m | {"role": author.role})))]
     if only_forgets(tools):
         return
     if tools - OWN_TOOL_NAMES or (outcome != "unknown" and said):
@@ -156,8 +155,9 @@ def record_exchange(
         shared = {"session_id": session_id, "task_type": task_type}
         redactor = Redactor()  # The answer may repeat a password that the user gave.
         memory.remember_many(
-            {"id": f"{id}+{number}" if number else id, "speaker": speaker, "text": redactor.redact(text), **shared}
-            for number, (speaker, text) in enumerate(said)
+            {"id": f"{id}+{number}" if number else id, "text": redactor.redact(text), **shared}
+            | {"speaker": author.speaker, "role": author.role}
+            for number, (author, text) in enumerate(said)
         )
 
 

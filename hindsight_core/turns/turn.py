@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from hindsight_core.episodic.authors import THE_USER, Author
 from hindsight_core.episodic.records import Outcome
 from hindsight_core.episodic.recoveries import error_line
 from hindsight_core.episodic.runs import error_in
@@ -41,6 +42,7 @@ class Turn:
 
     Args:
         request: Gives the user's words. It is asked late, so that they are as other middleware left them.
+        author: Gives who wrote them.
         task_type: Overrules the policy's.
         metadata: For the task. A turn that has any is another agent's errand, and so never mere talk.
     """
@@ -52,6 +54,7 @@ class Turn:
         request: Callable[[], str],
         *,
         session_id: str | None,
+        author: Callable[[], Author] = lambda: THE_USER,
         id: str | None = None,
         task_type: str | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -63,6 +66,7 @@ class Turn:
         """Whether the agent has used a tool of the application's."""
         self._policy = policy
         self.request = request
+        self.author = author
         self._given_type = task_type
         self._metadata = metadata
         self._began = datetime.now(UTC)
@@ -204,7 +208,7 @@ class Turn:
 
     # The end
 
-    def finish(self, run: object, answer: object) -> None:
+    def finish(self, run: object, answer: object, answerer: str | None = None) -> None:
         """`run` is for the judge. An `answer` that is not text, such as a filled-in form, makes the turn a task."""
         with self._lock:
             if not self._recording:
@@ -215,7 +219,7 @@ class Turn:
                 self._recording.discard(self._policy.guard)
                 self._tracing.discard()
             elif is_chat and not self.is_task and outcome == "unknown" and request:
-                said: list[Message] = [{"role": "user", "content": request}, {"role": "assistant", "content": answer}]
+                said = [self.author().asking(request), {"role": "assistant", "content": answer, "name": answerer}]
                 self._record_whole(said, outcome)
             else:
                 self._end_task(lambda task: task.finish(outcome, answer=answer))
@@ -256,9 +260,16 @@ class Turn:
         return self._recording is not None and self._recording.was_erased()
 
     def _start_task(self, id: str) -> Task:
-        request = self.request() or WORDLESS_REQUEST
+        speaker, role = self.author().of_task
         return self.memory.task(
-            request, self._task_type, id=id, session_id=self.session_id, metadata=self._metadata, at=self._began
+            self.request() or WORDLESS_REQUEST,
+            self._task_type,
+            id=id,
+            session_id=self.session_id,
+            metadata=self._metadata,
+            at=self._began,
+            speaker=speaker,
+            role=role,
         )
 
     def _add_to_task(self, write: Write | None) -> None:

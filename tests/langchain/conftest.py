@@ -4,7 +4,7 @@ import pytest
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 
-from hindsight_langchain import HindsightMiddleware, watcher
+from hindsight_langchain import HindsightMiddleware, origins, watcher
 from tests.support.langchain_agents import TOOLS, Async, Sync
 
 
@@ -40,6 +40,7 @@ def tasks(memory):
 def nothing_is_left_behind(caplog):
     yield
     left = [runs.pop(id) for runs in (watcher._nodes, watcher._graphs, watcher._ended) for id in list(runs)]
+    left += [held.pop(id) for held in (origins._inputs, origins._namespaces, origins._nodes) for id in list(held)]
     assert not left
     assert not [
         r for r in caplog.get_records("call") if r.name.startswith("langchain") and r.levelno >= logging.WARNING

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from typing import Any, NamedTuple
@@ -53,6 +54,8 @@ def source_text(episode: Episode) -> str | None:
     """None if no facts should come from it. A task's summary is left out: it may quote the assistant."""
     if episode.kind == "practice" or (episode.speaker or "").casefold() in _ECHOING_SPEAKERS:
         return None
+    if episode.role == "assistant":
+        return transcript(replace(episode, request=None)) if episode.kind == "task" else None
     if episode.kind == "task":
         return transcript(episode)
     text = shorten_middle(episode.text, _TEXT_CHARS)
