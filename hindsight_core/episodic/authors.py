@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from hindsight_core.episodic.records import Role
-from hindsight_core.episodic.speakers import MODEL_SPEAKERS, USER_SPEAKERS
+from hindsight_core.episodic.speakers import AND, MODEL_SPEAKERS, USER_SPEAKERS, is_someone_else
 from hindsight_core.model.checks import MAX_NAME_CHARS
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.text.inert import visible
@@ -52,10 +52,14 @@ class Author(NamedTuple):
     def speaker(self) -> str:
         return self.name or self.role
 
-    @property
-    def of_task(self) -> tuple[str | None, Role | None]:
+    def role_for(self, user_id: str) -> Role | None:
+        """The role to store. People who are not this user have none."""
+        is_other = self.role == "user" and (AND in self.speaker or is_someone_else(self.speaker, user_id))
+        return None if is_other else self.role
+
+    def of_task(self, user_id: str) -> tuple[str | None, Role | None]:
         """A task's `speaker` and `role`. It needs neither if it is simply the user's."""
-        return (None, None) if self == THE_USER else (self.speaker, self.role)
+        return (None, None) if self == THE_USER else (self.speaker, self.role_for(user_id))
 
     def asking(self, text: str) -> Message:
         return {"role": "user", "content": text, "name": self.name, IS_BRIEF: self.role != "user"}
@@ -97,9 +101,10 @@ def spoken(messages: Sequence[Message]) -> list[tuple[Author, Message]]:
 def request_in(turns: Sequence[tuple[Author, str]]) -> tuple[Author, str]:
     """What these messages ask together. People's words are never joined to a model's."""
     turns = [turn for turn in turns if turn[0].role == "user"] or turns
-    authors = {author for author, _ in turns}
+    authors = dict.fromkeys(author for author, _ in turns)
     if len(authors) > 1:
-        return Author(None, turns[0][0].role), "\n".join(f"{author.speaker}: {text}" for author, text in turns)
+        names = AND.join(author.speaker[: MAX_NAME_CHARS // 2] for author in authors)[:MAX_NAME_CHARS].strip()
+        return Author(names, turns[0][0].role), "\n".join(f"{by.speaker}: {one_line(text)}" for by, text in turns)
     return next(iter(authors), THE_USER), "\n".join(text for _, text in turns)
 
 

@@ -89,7 +89,8 @@ class Recorder:
         run = read_run(messages, task.at, self.is_error, redactor)
         if not run.turns and not run.steps:
             raise InvalidInputError("messages has nothing to record. Pass a run with some text or a tool call.")
-        request, (speaker, role) = self.shorten_request(run.request, MAX_REQUEST_CHARS), run.asker.of_task
+        request = self.shorten_request(run.request, MAX_REQUEST_CHARS)
+        speaker, role = run.asker.of_task(scope.user_id)
         task = replace(task, speaker=speaker, role=role)
         task = without_echoes(replace(task, request=request or None, steps=run.steps, ended_at=task.at), redactor)
         return self._close(scope, task, run.turns, run.answer) or task
@@ -113,7 +114,7 @@ class Recorder:
     ) -> Episode | None:
         """The derived summary is committed first, so that a slow or failing model costs nothing."""
         task = _summarised(task, answer)
-        chat = _turn_episodes(task, turns) if self.write_strategy == "turn_level" else []
+        chat = _turn_episodes(scope, task, turns) if self.write_strategy == "turn_level" else []
         if not self._write(scope, [task, *chat], expected):
             return None
         if self.llm and (summary := write_summary(self.llm, self.summary_prompt, task, answer)):
@@ -164,7 +165,7 @@ def _summarised(task: Episode, answer: str | None) -> Episode:
     return replace(task, text=derive_summary(task, answer))
 
 
-def _turn_episodes(task: Episode, turns: Sequence[tuple[Author, str]]) -> list[Episode]:
+def _turn_episodes(scope: Scope, task: Episode, turns: Sequence[tuple[Author, str]]) -> list[Episode]:
     return [
         Episode(
             id=f"{task.id}#turn-{number}",
@@ -173,7 +174,7 @@ def _turn_episodes(task: Episode, turns: Sequence[tuple[Author, str]]) -> list[E
             at=task.at,
             task_type=task.task_type,
             speaker=author.speaker,
-            role=author.role,
+            role=author.role_for(scope.user_id),
             session_id=task.session_id or task.id,
             parent_id=task.id,
         )

@@ -156,7 +156,7 @@ def record_exchange(
         redactor = Redactor()  # The answer may repeat a password that the user gave.
         memory.remember_many(
             {"id": f"{id}+{number}" if number else id, "text": redactor.redact(text), **shared}
-            | {"speaker": author.speaker, "role": author.role}
+            | {"speaker": author.speaker, "role": author.role_for(memory.user_id)}
             for number, (author, text) in enumerate(said)
         )
 

@@ -260,7 +260,7 @@ class Turn:
         return self._recording is not None and self._recording.was_erased()
 
     def _start_task(self, id: str) -> Task:
-        speaker, role = self.author().of_task
+        speaker, role = self.author().of_task(self.memory.user_id)
         return self.memory.task(
             self.request() or WORDLESS_REQUEST,
             self._task_type,

@@ -14,9 +14,22 @@ def user(content=VEGAN, name=None):
 
 
 @pytest.mark.parametrize("name", ["Ana", "ana_lopez", "Peter", "Ai", "Doc Brown", "Abbot", "李明", "u-1042"])
-def test_a_named_person_is_the_user(memory, name):
+def test_a_named_person_is_the_user_of_an_id_that_is_no_name(hindsight, name):
+    memory = hindsight.scope(user_id="u-17")
     task = memory.record_run([user(name=name), NOTED])
     assert (task.speaker, task.role, users_words_in(memory)) == (name, "user", [VEGAN])
+
+
+@pytest.mark.parametrize(("name", "entries"), [("Alice", 1), ("Alice Wu", 1), ("alice_wu", 1), ("Ben", 0)])
+def test_another_person_stays_out_of_the_profile(memory, name, entries):
+    assert memory.record_run([user(name=name), NOTED]).speaker == name
+    assert len(memory.profile()) == entries
+
+
+@pytest.mark.parametrize("name", [None, "Alice"])
+def test_only_the_users_lines_of_a_group_reach_the_profile(memory, name):
+    memory.record_run([user("Hello.\nI am allergic to nuts.\nAlice: I live in Oslo.", "Ben"), user(name=name), NOTED])
+    assert [(entry.speaker, entry.text) for entry in memory.profile()] == [(None, VEGAN)]
 
 
 @pytest.mark.parametrize("name", [None, "", " ", 7, "user", "Human"])
@@ -31,6 +44,7 @@ def test_no_name_is_the_user(memory, name):
 def test_an_agents_brief_is_not_the_users(memory, name):
     task = memory.record_run([user(name=name), NOTED])
     assert (task.speaker, task.role, task.request, users_words_in(memory)) == (name, "assistant", VEGAN, [])
+    assert memory.profile() == []
 
 
 def test_an_agent_is_known_by_its_answers_or_by_a_handoff(memory):
@@ -57,7 +71,7 @@ def test_an_agent_is_known_by_its_answers_or_by_a_handoff(memory):
 def test_context_is_nobodys_words(memory, added):
     assert memory.record_run([added, user("Book a table"), added, NOTED]).request == "Book a table"
     memory.record_run([added, NOTED])
-    assert users_words_in(memory) == ["Book a table"]
+    assert (users_words_in(memory), memory.profile()) == (["Book a table"], [])
 
 
 def test_words_between_two_documents_are_the_users(memory):

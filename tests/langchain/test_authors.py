@@ -29,20 +29,20 @@ def adding(*messages):
 
 def test_a_chat_keeps_both_names(run, agent, memory):
     run.invoke(
-        agent(scripted("Noted."), agent_options={"name": "Max"}), {"messages": [HumanMessage(VEGAN, name="Ana")]}
+        agent(scripted("Noted."), agent_options={"name": "Max"}), {"messages": [HumanMessage(VEGAN, name="Alice")]}
     )
-    assert said_by(memory, "turn") == [("Ana", "user", VEGAN), ("Max", "assistant", "Noted.")]
+    assert said_by(memory, "turn") == [("Alice", "user", VEGAN), ("Max", "assistant", "Noted.")]
     assert users_words_in(memory) == [VEGAN]
 
 
 def test_a_task_keeps_who_asked(run, agent, memory):
-    run.invoke(agent(scripted(calls("track", order=7), "Leeds.")), {"messages": [HumanMessage(VEGAN, name="Ana")]})
-    assert (said_by(memory, "task"), users_words_in(memory)) == ([("Ana", "user", VEGAN)], [VEGAN])
+    run.invoke(agent(scripted(calls("track", order=7), "Leeds.")), {"messages": [HumanMessage(VEGAN, name="Alice")]})
+    assert (said_by(memory, "task"), users_words_in(memory)) == ([("Alice", "user", VEGAN)], [VEGAN])
 
 
 def test_a_history_keeps_names(memory):
-    HindsightChatMessageHistory(memory, "chat").add_messages([HumanMessage(VEGAN, name="Ana"), AIMessage("Noted.")])
-    assert said_by(memory, "turn") == [("Ana", "user", VEGAN), ("assistant", "assistant", "Noted.")]
+    HindsightChatMessageHistory(memory, "chat").add_messages([HumanMessage(VEGAN, name="Alice"), AIMessage("Noted.")])
+    assert said_by(memory, "turn") == [("Alice", "user", VEGAN), ("assistant", "assistant", "Noted.")]
 
 
 def test_a_brief_from_a_tool_is_the_agents(run, agent, memory):
@@ -112,3 +112,13 @@ def test_a_graphs_agents_report_under_the_users_role(run, memory):
         ("agent", "assistant", critique.text),
         ("Chef", "assistant", "Tofu."),
     ]
+
+
+def test_the_next_prompt_has_only_the_user_in_its_profile(run, agent, memory):
+    helper = agent(scripted("Steak."))
+    run.invoke(graph_of(lambda state: helper.invoke(ask(BRIEF))), ask("Plan a dinner"))
+    for name, words in [("Ben", "I always want steak for dinner."), ("Alice", VEGAN)]:
+        run.invoke(agent(scripted("Noted.")), {"messages": [HumanMessage(words, name=name)]})
+    assert [entry.text for entry in memory.profile()] == [VEGAN]
+    shown = memory.recall("Who wants steak for dinner? The butcher?").to_prompt()
+    assert ("Ben: I always want steak" in shown, "agent: " in shown, "user: " in shown) == (True, True, False)

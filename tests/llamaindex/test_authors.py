@@ -28,11 +28,11 @@ async def ask(memory, request, *replies, tools=()):
 
 
 def test_a_chat_keeps_both_names_and_no_context(memory):
-    chat_of(memory).put_messages([named("Ana", VEGAN), named("context", BRIEF), named("Max", "Noted.", "assistant")])
-    assert said_by(memory, "turn") == [("Ana", "user", VEGAN), ("Max", "assistant", "Noted.")]
+    chat_of(memory).put_messages([named("Alice", VEGAN), named("context", BRIEF), named("Max", "Noted.", "assistant")])
+    assert said_by(memory, "turn") == [("Alice", "user", VEGAN), ("Max", "assistant", "Noted.")]
 
 
-@pytest.mark.parametrize(("name", "role", "words"), [("Ana", "user", [VEGAN]), ("planner", "assistant", [])])
+@pytest.mark.parametrize(("name", "role", "words"), [("Alice", "user", [VEGAN]), ("planner", "assistant", [])])
 def test_an_agent_keeps_who_asked(memory, name, role, words):
     asyncio.run(ask(chat_of(memory), named(name, VEGAN), "Noted."))
     assert (said_by(memory, "turn")[0], users_words_in(memory)) == ((name, role, VEGAN), words)
@@ -46,9 +46,9 @@ def test_a_brief_from_a_tool_is_the_agents(memory, helper):
             return await ask(chat_of(memory), job, "Steak.")
         return str(await SimpleChatEngine.from_defaults(llm=ScriptedLLM(), memory=chat_of(memory)).achat(job))
 
-    asyncio.run(ask(chat_of(memory), named("Ana", VEGAN), Use("delegate", {"job": BRIEF}), "Done.", tools=[delegate]))
+    asyncio.run(ask(chat_of(memory), named("Alice", VEGAN), Use("delegate", {"job": BRIEF}), "Done.", tools=[delegate]))
     assert (said_by(memory, "task"), said_by(memory, "turn")[0]) == (
-        [("Ana", "user", VEGAN)],
+        [("Alice", "user", VEGAN)],
         ("agent", "assistant", BRIEF),
     )
     assert users_words_in(memory) == [VEGAN]

@@ -8,7 +8,7 @@ import numpy as np
 from hindsight_core.episodic.index_entries import searched_text
 from hindsight_core.episodic.journal import Journal, Prepared
 from hindsight_core.episodic.records import Episode
-from hindsight_core.episodic.speakers import USER_SPEAKERS, users_words
+from hindsight_core.episodic.speakers import USER_SPEAKERS, is_of_a_group, users_words
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.semantic.facts.vectors import FactVectors, pack
@@ -63,7 +63,7 @@ def sayings_in(scope: Scope, episode: Episode) -> list[Saying]:
             if REDACTED not in text and (scope.user_id != EVERY or sort == "order")
         ]
     is_named = episode.speaker and episode.speaker.casefold() not in (*USER_SPEAKERS, scope.user_id.casefold())
-    speaker = episode.speaker if is_named else None
+    speaker = episode.speaker if is_named and not is_of_a_group(episode) else None
     return [
         Saying(entry_id(text, speaker, kind), episode.id, text, kind, sure, speaker, episode.session_id, episode.at)
         for text, kind, sure in found
