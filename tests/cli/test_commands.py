@@ -40,6 +40,17 @@ def data(result):
     return json.loads(result.stdout)
 
 
+def test_the_profile_is_listed_recalled_shown_and_forgotten(cli, memory):
+    memory.remember("I am allergic to shellfish.")
+    [entry] = data(cli("list", "profile", "--json", *ALICE))
+    assert (entry["text"], entry["kind"]) == ("I am allergic to shellfish.", "health")
+    assert "shellfish" not in cli("recall", "tax forms", *ALICE).stdout
+    assert "shellfish" in cli("recall", "tax forms", "--profile", *ALICE).stdout
+    assert "shellfish" in cli("show", entry["id"], *ALICE).stdout
+    cli("forget", entry["id"], "--yes", *ALICE)
+    assert memory.profile() == []
+
+
 def test_recall_explains_its_scores(cli, filled):
     [hit] = data(cli("recall", "who moved to Hangzhou?", "--json", *ALICE))["episodes"]
     assert (hit["id"], hit["score"]) == (

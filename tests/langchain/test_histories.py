@@ -110,3 +110,15 @@ def test_a_classic_chain_with_its_own_keys(memory):
     assert kept.load_memory_variables({})["chat"] == [HumanMessage("Hello"), AIMessage("Hi.")]
     kept.clear()
     assert kept.load_memory_variables({})["chat"] == []
+
+
+def test_the_profile_reaches_a_chain_and_a_classic_chain(run, memory):
+    memory.remember("I am allergic to shellfish.")
+    model = scripted("Fine.")
+    chain = recall_runnable(memory, strict=True) | ChatPromptTemplate([("system", "{memory}")]) | model
+    run.invoke(chain, "Book somewhere for tonight")
+    prompt = PromptTemplate.from_template("{history}{episodic_memory}|||{semantic_memory}|||{input}")
+    classic = ConversationChain(llm=model, prompt=prompt, memory=HindsightMemory(memory, "chat", strict=True))
+    run.invoke(classic, {"input": "Book somewhere for tonight"})
+    assert "I am allergic to shellfish." in model.prompt(0)
+    assert "I am allergic to shellfish." in model.prompt(1).split("|||")[1]

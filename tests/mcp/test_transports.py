@@ -76,6 +76,13 @@ async def test_every_tool(connect, transport, mode):
         assert "'memory_recall'" in await ask(client, "memory_recal", fails=True)
 
 
+async def test_the_profile_comes_with_any_recall(connect):
+    async with connect("stdio", "auto") as client:
+        await ask(client, "memory_write", content="The user is allergic to shellfish.")
+        for request in "Book somewhere for tonight", "What do you know about me?":
+            assert "allergic to shellfish" in await ask(client, "memory_recall", task_context=request)
+
+
 @pytest.mark.parametrize("transport", ["http", "sse"])
 async def test_the_token_decides_the_scope(url, transport):
     async with connected(url, transport, TOKENS["alice"]) as alice, connected(url, transport, TOKENS["bob"]) as bob:

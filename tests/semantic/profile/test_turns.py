@@ -43,6 +43,13 @@ def test_it_is_heard_in_a_turn_with_tools(memory):
     assert [entry.text for entry in memory.profile()] == [ALLERGY]
 
 
+def test_it_is_heard_in_the_middle_of_a_very_long_request(memory):
+    padding = "The quarterly figures were reviewed by the committee. " * 2_000
+    model = scripted(calls("refund", order=1, delay=2), "Refunded.")
+    create_agent(model, [refund], middleware=[HindsightMiddleware(memory)]).invoke(ask(f"{padding}{ALLERGY} {padding}"))
+    assert [entry.text for entry in memory.profile()] == [ALLERGY]
+
+
 def test_a_thread_is_told_each_entry_once_and_of_one_that_is_gone(memory):
     memory.remember("I live in Lisbon.", id="home")
     model = scripted("Fine.")
