@@ -33,8 +33,5 @@ def users_words(episode: Episode, scope: Scope) -> str | None:
     if is_of_a_group(episode):
         lines = (line.partition(": ") for line in (episode.request or "").splitlines())
         return "\n".join(words for name, _, words in lines if name.casefold() in names) or None
-    if episode.role is None:
-        is_users = (episode.speaker or "user").casefold() in names
-    else:
-        is_users = episode.role == "user"
+    is_users = (episode.speaker or "user").casefold() in names if episode.role is None else episode.role == "user"
     return (episode.request if episode.kind == "task" else episode.text) if is_users else None
