@@ -26,6 +26,7 @@ from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.providers.embedders import as_embedder
 from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.embedding import Embedding
+from hindsight_core.recall.foreign import LanguageHint, past_small_words
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.result import Recall
 from hindsight_core.semantic.facts.kind import Facts
@@ -114,6 +115,7 @@ class Engine:
             erase=self.consolidator.erase,
             is_on=profile,
         )
+        self._language_hint = LanguageHint()
         self.episodes.later_than = self.profile.later_than
         self.facts.extraction.profile = self.profile
         # Episodes come first, since the others are learnt from them and ranked by them.
@@ -123,6 +125,8 @@ class Engine:
         """All that is relevant, before any of it is cut for room."""
         degraded = self.embedding.failure and f"Recall was by keyword only. {self.embedding.failure}"
         self.recorder.close_abandoned(search.scope)
+        self._language_hint.consider(search.query)
+        search = replace(search, query=past_small_words(search.query))
         found: dict[str, Found] = {}
         for kind in self.kinds:
             found[kind.name] = kind.find(search, found)

@@ -185,7 +185,7 @@ class Memory(Handle):
         `role` says whether a named speaker is the user or a model. A `pinned` text is always in the profile.
         """
         note = note_of(text, id, speaker, session_id, at, task_type, metadata, role, pinned)
-        self._engine.journal.write(self._scope, [note])
+        self._engine.journal.write(self._scope, [note], zone=self._recall_options.resolved_timezone)
         return note
 
     def remember_many(self, items: Iterable[Mapping[str, Any]]) -> list[Episode]:
@@ -196,7 +196,7 @@ class Memory(Handle):
                 notes.append(note_of(**check_keys("it", item, NOTE_KEYS)))
             except InvalidInputError as error:
                 raise InvalidInputError(f"items[{position}]: {error}") from None
-        self._engine.journal.write(self._scope, notes)
+        self._engine.journal.write(self._scope, notes, zone=self._recall_options.resolved_timezone)
         return notes
 
     def get(self, id: str) -> Episode:

@@ -1,19 +1,24 @@
 """What the application says of a call: whom it is for, and what sort of task it is. The model never does."""
 
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.runtime import get_runtime
 
-from hindsight_core import Episode, Memory
-from hindsight_core.model.checks import MAX_NAME_CHARS, check_optional_name
+from hindsight_core import Episode, InvalidInputError, Memory
+from hindsight_core.memory import in_timezone
+from hindsight_core.model.checks import MAX_NAME_CHARS, check_optional_name, check_timezone
 from hindsight_core.turns.guard import Guard, MemorySource, Scopes
 from hindsight_core.turns.policy import Judge, Policy, TaskType, check_judge, check_task_type
+
+_log = logging.getLogger("hindsight")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +26,7 @@ class ToolCaller:
     """What the middleware knows of the turn in which a tool is running."""
 
     settings: Mapping[str, object]
-    """The user id, under its key: a resumed run has lost its context and config."""
+    """The user id, under its key, and the time zone: a resumed run has lost its context and config."""
     remember_conversation: Callable[[], Episode | None]
 
 
@@ -37,10 +42,11 @@ class Callers(Scopes):
         return setting(self.key, config) if self.key else None
 
     def of_call(self, config: RunnableConfig | None = None) -> Memory:
-        return self.memory(
+        memory = self.memory(
             self.user_id(config),
             f"Pass context={{{self.key!r}: ...}} to an agent, or config={{'configurable': {{{self.key!r}: ...}}}}.",
         )
+        return in_timezone(memory, timezone_of_call(config))
 
 
 def setting(name: str, config: RunnableConfig | None = None) -> object:
@@ -61,6 +67,23 @@ def session_id(config: RunnableConfig | None = None) -> str | None:
 
 def task_type_of_call(config: RunnableConfig | None = None) -> str | None:
     return check_optional_name("task_type", setting("task_type", config))
+
+
+def timezone_of_call(config: RunnableConfig | None = None) -> str | None:
+    """By name, which a checkpoint can hold."""
+    zone = setting("timezone", config)
+    return None if zone is None else _known_timezone(str(zone)[:MAX_NAME_CHARS])
+
+
+@lru_cache(maxsize=1_000)
+def _known_timezone(name: str) -> str | None:
+    """It may come from a browser, or be meant for the application's own tools, so it never costs the answer."""
+    try:
+        check_timezone("The call's timezone", name)
+    except InvalidInputError as error:
+        _log.warning("%s. The memory's own zone is used.", error)
+        return None
+    return name
 
 
 def policy_of(strict: bool, task_type: TaskType | None = None, judge: Judge | None = None, **options: Any) -> Policy:

@@ -24,6 +24,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from hindsight_core import InvalidInputError, forks
+from hindsight_core.memory import in_timezone
 from hindsight_core.model.handles import Handle
 from hindsight_core.tools.recall import LOOK_UP
 from hindsight_core.turns.documents import Layout
@@ -196,7 +197,7 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
     def _take_up(
         self, bookmark: Bookmark, state: State, runtime: Runtime[Any] | ToolRuntime[Any, Any], *, is_resumed: bool
     ) -> Run:
-        memory = self._callers.memory(bookmark["user_id"])
+        memory = in_timezone(self._callers.memory(bookmark["user_id"]), bookmark.get("timezone"))
         if self._callers.user_id() is not None and self._callers.of_call().user_id != memory.user_id:
             raise InvalidInputError(
                 "This run was started for another user. Resume it with that user's id, or with none."
@@ -232,7 +233,8 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
         turn, key = run.turn, self._callers.key
         remember = partial(self._requests.remember, turn.memory, turn.session_id or turn.id, state)
         settings = {key: turn.memory.user_id} if key and self._callers.needs_user else {}
-        token = tool_caller.set(ToolCaller(settings, remember))
+        zone = (state.get("hindsight_turn") or {}).get("timezone")
+        token = tool_caller.set(ToolCaller({**settings, "timezone": zone}, remember))
         try:
             yield
         finally:

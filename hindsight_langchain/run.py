@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -13,7 +13,7 @@ from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, agents_i
 from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
-from hindsight_langchain.callers import session_id
+from hindsight_langchain.callers import session_id, timezone_of_call
 from hindsight_langchain.messages import (
     attributed,
     calls_of,
@@ -36,6 +36,7 @@ class Bookmark(TypedDict):
     id: str
     user_id: str
     task_type: str | None
+    timezone: NotRequired[str | None]
     after: str | None
     """The id of the last message that came before the agent's work."""
     is_done: bool
@@ -46,7 +47,10 @@ def new_bookmark(state: State, user_id: str, task_type: str | None, id: str | No
     messages = state["messages"]
     last = last_request(messages) if id else len(messages) - 1
     after = messages[last].id if messages and last is not None else None
-    return Bookmark(id=id or uuid.uuid4().hex, user_id=user_id, task_type=task_type, after=after, is_done=False)
+    id = id or uuid.uuid4().hex
+    return Bookmark(
+        id=id, user_id=user_id, task_type=task_type, timezone=timezone_of_call(), after=after, is_done=False
+    )
 
 
 def makeshift_id(state: State) -> str:

@@ -3,6 +3,7 @@
 import inspect
 import uuid
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
@@ -14,7 +15,7 @@ from llama_index.core.workflow import Context
 from pydantic import ConfigDict, PrivateAttr
 
 from hindsight_core import InvalidInputError
-from hindsight_core.memory import defaults_of
+from hindsight_core.memory import defaults_of, in_timezone
 from hindsight_core.model.checks import check_count, check_keys, check_list, check_name, wrong_type
 from hindsight_core.model.messages import Message
 from hindsight_core.text.sizes import estimate_tokens
@@ -76,6 +77,7 @@ class HindsightMemory(BaseMemory):
         record: bool = True,
         strict: bool = False,
         memory_blocks: Sequence[BaseMemoryBlock[Any]] | None = None,
+        timezone: str | tzinfo | None = None,
         **unknown: Any,
     ) -> Self:
         """
@@ -92,11 +94,13 @@ class HindsightMemory(BaseMemory):
             record: False recalls, and keeps the history, but adds nothing to long-term memory.
             strict: Raise when the store fails, where the default logs it and lets the model answer.
             memory_blocks: LlamaIndex's own, such as a `StaticMemoryBlock`. What they say leads the conversation.
+            timezone: The user's, such as "Europe/Berlin". The default is the scope's.
         """
         if unknown:
             known = [name for name in inspect.signature(cls.from_defaults).parameters if name != "unknown"]
             check_keys("HindsightMemory.from_defaults", unknown, known)
         scope = OneScope(memory, user_id, agent_id)  # type: ignore[arg-type]
+        scope.memory = in_timezone(scope.memory, timezone)
         defaults, guard = defaults_of(scope.memory), Guard(strict)
         session_id = uuid.uuid4().hex if session_id is None else check_name("session_id", session_id)
         token_limit = _token_limit(token_limit, llm) or defaults.working.max_tokens

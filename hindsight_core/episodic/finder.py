@@ -9,11 +9,13 @@ from hindsight_core.episodic.index_entries import searched_text
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
 from hindsight_core.episodic.ranking.gate import Mask, Overlap, in_support, measure_overlap, on_topic
 from hindsight_core.episodic.ranking.relevance import RERANKED, SHARE, rerank, shares_of, signals_of
+from hindsight_core.episodic.ranking.shared_words import HITS_TO_READ, sharing_a_word
 from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Found
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import IS_TASK, Candidates, Floats
+from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.options import RecallOptions, Reranker
 from hindsight_core.recall.query import Query
 from hindsight_core.text.terms import hash_label
@@ -80,12 +82,15 @@ class EpisodeFinder:
         self._warned_thresholds: set[float] = set()
 
     def find(self, scope: Scope, query: Query, options: RecallOptions) -> Found:
+        if is_beyond_embedder(query):
+            options = replace(options, top_k=max(options.top_k, HITS_TO_READ))
         found = self._search.find(scope, query, options)
         ranking = self._rank(scope, query, options, found) if any(len(layer.ids) for layer in found) else None
         if ranking and options.reranker:
             ranking = self._reranked(ranking, query, options.reranker)
         degraded = _NOT_EMBEDDED if any(layer.has_pending for layer in found) else None
-        return Found(self._hits(ranking) if ranking else [], degraded)
+        hits = self._hits(ranking) if ranking else []
+        return Found(sharing_a_word(hits, query) if hits and options.threshold is None else hits, degraded)
 
     def _rank(self, scope: Scope, query: Query, options: RecallOptions, found: list[Candidates]) -> _Ranking | None:
         overlap = measure_overlap(found, query)

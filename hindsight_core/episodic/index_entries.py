@@ -1,10 +1,12 @@
 """What the search index holds of an episode."""
 
 import re
+from datetime import UTC, tzinfo
 
 from hindsight_core.episodic.error_signature import cause_of
 from hindsight_core.episodic.records import Episode, with_speaker
 from hindsight_core.episodic.table import EpisodeTable
+from hindsight_core.model.checks import local_time
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import ASKS, FIRST_PERSON, IS_TASK, POSITION_BITS, SCRIPT_FLAGS, Entry, Traits, Vector
 from hindsight_core.text.periods import split_periods
@@ -42,12 +44,13 @@ def likeness_of(episode: Episode) -> int:
     return hash_label(f"{episode.task_type}\n{episode.status}\n{story}")
 
 
-def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vector | None) -> Entry:
+def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vector | None, zone: tzinfo = UTC) -> Entry:
     text = searched_text(episode)
     terms = terms_of(text)
     if episode.request:
         terms += terms_of(episode.request[_REQUEST_CHARS:])
-    periods = split_periods(episode.text[:_DATED_CHARS], episode.at)[0] if episode.kind != "task" else []
+    said_at = local_time(episode.at, zone)
+    periods = split_periods(episode.text[:_DATED_CHARS], said_at)[0] if episode.kind != "task" else []
     session = hash_label(episode.session_id) >> POSITION_BITS << POSITION_BITS
     asks = episode.kind == "turn" and ("?" in episode.text or "？" in episode.text)
     traits = Traits(

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from hindsight_core.episodic.index_entries import entry_of, likeness_of, searched_text
@@ -56,8 +57,12 @@ class Journal:
         *,
         owner: str | None = None,
         only_if: Callable[[], bool] = lambda: True,
+        zone: tzinfo = UTC,
     ) -> bool:
-        """Store all or none, replacing any with the same ids. `only_if` is asked inside the transaction."""
+        """Store all or none, replacing any with the same ids. `only_if` is asked inside the transaction.
+
+        `zone` says which day a text means by "yesterday".
+        """
         episodes = list({episode.id: episode for episode in episodes}.values())
         searchable = [episode for episode in episodes if _is_searchable(episode)]
         if not searchable:
@@ -75,7 +80,7 @@ class Journal:
             self._remove(scope, list(replaced), returning={episode.id for episode in episodes})
             filed = self._file(scope, episodes, replaced, owner)
             self.table.insert(scope, filed)
-            self._put_entries(scope, [item for item in filed if item.episode.id in vectors], vectors)
+            self._put_entries(scope, [item for item in filed if item.episode.id in vectors], vectors, zone)
             for each in learning:
                 each.store([by_text[text] for text in each.texts])
         return True
@@ -122,10 +127,12 @@ class Journal:
         vectors = self.embedding.documents([searched_text(episode) for episode in episodes])
         return {episode.id: vector for episode, vector in zip(episodes, vectors, strict=True)}
 
-    def _put_entries(self, scope: Scope, filed: Sequence[Filed], vectors: dict[str, Vector | None]) -> None:
+    def _put_entries(
+        self, scope: Scope, filed: Sequence[Filed], vectors: dict[str, Vector | None], zone: tzinfo = UTC
+    ) -> None:
         for dimension in {len(vector) for vector in vectors.values() if vector is not None}:
             self.embedding.claim(dimension)
-        self._index.put(scope, [entry_of(e, position, likeness, vectors[e.id]) for e, position, likeness, _ in filed])
+        self._index.put(scope, [entry_of(e, place, likeness, vectors[e.id], zone) for e, place, likeness, _ in filed])
 
     def _remove(self, scope: Scope, ids: list[str], returning: set[str]) -> None:
         if ids:

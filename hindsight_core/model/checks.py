@@ -1,8 +1,9 @@
 """Argument checks and the limits they enforce. Each returns the value in its stored form."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -114,12 +115,15 @@ def check_timezone(name: str, value: object) -> tzinfo:
         return value
     if not isinstance(value, str):
         raise wrong_type(name, "a time zone's name, such as 'Europe/Berlin', or a tzinfo", value)
+    if offset := re.fullmatch(r"(?:UTC|GMT)?([-−+])([01]?[0-9])(?::?([0-5][0-9]))?", value):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(ahead if offset[1] == "+" else -ahead)
     try:
         return UTC if value == "UTC" else ZoneInfo(value)
     except (KeyError, ValueError, OSError):
         raise InvalidInputError(
-            f"{name} is {value[:40]!r}, which is no known time zone. Use an IANA name, such as 'Europe/Berlin'. "
-            "If it is one, this system has no list of zones: pip install tzdata"
+            f"{name} is {value[:40]!r}, which is no known time zone. Use an IANA name, such as 'Europe/Berlin', "
+            "or an offset, such as 'UTC-8'. If it is one, this system has no list of zones: pip install tzdata"
         ) from None
 
 
@@ -128,7 +132,14 @@ def local_now(value: object, zone: tzinfo) -> datetime:
     now = time_or_now("now", value)
     if isinstance(value, datetime) and value.utcoffset() is not None and value.tzname() != "UTC":
         return value
-    return now.astimezone(zone)
+    return local_time(now, zone)
+
+
+def local_time(moment: datetime, zone: tzinfo) -> datetime:
+    try:
+        return moment.astimezone(zone)
+    except OverflowError:  # Within a day of the year 1 or 9999.
+        return moment
 
 
 def check_list(name: str, value: object, of: str) -> list[Any]:

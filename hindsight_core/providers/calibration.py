@@ -59,6 +59,11 @@ class Calibration:
         """From the floor to the threshold, and never so little that chance would look like meaning."""
         return max(self.threshold - self.floor, 0.05)
 
+    @property
+    def is_multilingual(self) -> bool:
+        """A model that was trained on many languages reads Cyrillic too."""
+        return "other" in self.scripts
+
 
 def declared_calibration(embedder: Embedder) -> Calibration | None:
     """An embedder may state `similarity_threshold`, and with it `similarity_floor` and `scripts`."""

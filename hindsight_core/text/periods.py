@@ -1,15 +1,15 @@
-"""Finds the periods that a text names, in English or Chinese: "last week", "in May 2023", "上周"."""
+"""Finds the periods that a text names: "last week", "in May 2023", "上周", "gestern"."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from hindsight_core.text.foreign_periods import MONTHS, WEEKDAYS, in_english
+
 Period = tuple[datetime, datetime]
 _Reader = Callable[[re.Match[str], datetime], Period]
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a couple": 2, "a few": 3, "few": 3, "several": 3, "两": 2, "几": 3}
 _COUNTS |= {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
@@ -17,10 +17,10 @@ _COUNTS |= {word: n for n, word in enumerate([*"一二三四五六七八九十",
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 _SHIFTS = {"last": -1, "this past": -1, "this": 0, "next": 1, "上上": -2, "上": -1, "这": 0, "本": 0, "下": 1}
 _SHIFTS |= {"前": -2, "去": -1, "昨": -1, "今": 0, "明": 1, "后": 2}
-_NAMED_DAYS = {"the day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1}
+_NAMED_DAYS = {"the day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1, "大前天": -3}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
 
-_MONTH = f"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\\b\\.?"
+_MONTH = f"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)}|sept)\\b\\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = f"(?P<count>\\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
@@ -29,7 +29,7 @@ _CHINESE_MONTH = "(?P<month>1[0-2]|0?[1-9]|十[一二]?|[一二三四五六七�
 # Every branch starts with a plain character, which lets the search skip ahead. A month must start a word.
 _CUE = re.compile(
     r"19\d\d|20\d\d|day|night|morning|evening|afternoon|tomorrow|week|month|year|spring|summer|autumn|fall|winter"
-    r"|天|晚|周|期|拜|月|年|" + "|".join(rf"{name[:3]}(?<!\w...)" for name in _MONTHS)
+    r"|天|晚|周|期|拜|月|年|" + "|".join(rf"{name[:3]}(?<!\w...)" for name in MONTHS)
 )
 
 
@@ -38,7 +38,7 @@ def split_periods(text: str, now: datetime) -> tuple[list[Period], str]:
 
     Relative periods count from `now`; a date without a year is the latest past one.
     """
-    text = text.lower()
+    text = in_english(text.lower())
     if not _CUE.search(text):
         return [], text
     periods: list[Period] = []
@@ -82,7 +82,7 @@ def _unit(match: re.Match[str]) -> str:
 def _date(match: re.Match[str], today: datetime) -> Period:
     parts = match.groupdict()
     name = parts.get("month") or "1"
-    month = next((n for n, full in enumerate(_MONTHS, 1) if full.startswith(name)), 0) or _count(name)
+    month = next((n for n, full in enumerate(MONTHS, 1) if full.startswith(name)), 0) or _count(name)
     year = int(parts.get("year") or today.year + _SHIFTS.get(parts.get("shift") or "", 0))
     start = today.replace(year, month, int(parts.get("day") or 1))
     if start > today and not (parts.get("year") or parts.get("shift")):
@@ -112,7 +112,7 @@ def _up_to_today(match: re.Match[str], today: datetime) -> Period:
 
 
 def _last_weekday(match: re.Match[str], today: datetime) -> Period:
-    return _unit_around(today, "day", -((today.weekday() - _WEEKDAYS.index(match["weekday"])) % 7 or 7))
+    return _unit_around(today, "day", -((today.weekday() - WEEKDAYS.index(match["weekday"])) % 7 or 7))
 
 
 def _chinese_weekday(match: re.Match[str], today: datetime) -> Period:
@@ -147,7 +147,7 @@ _FORMS: list[tuple[re.Pattern[str], _Reader]] = [
         (f"{_COUNT}个?{_UNIT}[以之]?前", _ago),
         (f"\\b(?:the past|the last|past|last(?= \\w+ \\w+s\\b)) (?:{_COUNT} )?{_UNIT}s?\\b(?! of)", _up_to_today),
         (f"(?:最近|过去|前){_COUNT}个?{_UNIT}", _up_to_today),
-        (f"\\b(?:last|this past) (?P<weekday>{'|'.join(_WEEKDAYS)})\\b", _last_weekday),
+        (f"\\b(?:last|this past) (?P<weekday>{'|'.join(WEEKDAYS)})\\b", _last_weekday),
         ("\\b(?P<shift>last|this past|this|next) weekend\\b(?! of)", _weekend),
         ("(?P<shift>上上|[上这本下])个?周末", _weekend),
         ("(?P<shift>上上|[上这本下])个?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])", _chinese_weekday),
@@ -155,6 +155,6 @@ _FORMS: list[tuple[re.Pattern[str], _Reader]] = [
         ("(?P<shift>上上|[上这本下])个?(?P<unit>周|星期|礼拜|月)", _shifted),
         ("(?P<shift>[前去今明])(?P<unit>年)", _shifted),
         (f"\\b(?:{'|'.join(_NAMED_DAYS)}|today|tonight|this (?:morning|afternoon|evening))\\b", _named_day),
-        ("[前昨今明后]天|[昨今明]晚", _named_day),
+        ("大前天|[前昨今明后]天|[昨今明]晚", _named_day),
     ]
 ]

@@ -23,6 +23,7 @@ WEDNESDAY = datetime(2024, 3, 13, 15, tzinfo=UTC)
         ("Feb. 29", "2024-02-29", "2024-03-01"),
         ("2023-10-03", "2023-10-03", "2023-10-04"),
         ("yesterday", "2024-03-12", "2024-03-13"),
+        ("2月3日前提交", "2024-02-03", "2024-02-04"),
         ("前天", "2024-03-11", "2024-03-12"),
         ("two months ago", "2024-01-01", "2024-02-01"),
         ("三天前", "2024-03-10", "2024-03-11"),
@@ -43,7 +44,53 @@ def test_other_text_names_no_period(text):
     assert split_periods(text, WEDNESDAY)[0] == []
 
 
+@pytest.mark.parametrize(
+    ("english", "others"),
+    [
+        (
+            "yesterday",
+            "gestern|Was habe ich gestern Morgen gegessen?|Gestern Abend Pizza|ayer|¿Qué cené ayer?"
+            "|que hice ayer por la mañana|hier|Et hier ?|Qu'ai-je mangé hier soir ?|Cosa ho mangiato ieri?"
+            "|O que eu comi ontem?|Wat at ik gisteren?|Vad åt jag igår?|Co jadłem wczoraj?|Dün ne yedim?"
+            "|Apa yang saya makan kemarin?|Что я ел вчера?|昨日は何を食べましたか|어제 뭐 먹었지?|昨天吃了什么",
+        ),
+        ("the day before yesterday", "vorgestern|anteayer|avant-hier, j'ai couru|позавчера|一昨日|그저께|前天"),
+        ("today", "Was war heute Morgen?|¿Qué hice esta mañana?|aujourd'hui|сегодня|今日|오늘"),
+        ("tomorrow", "Was habe ich morgen vor?|¿Qué tengo mañana por la mañana?|demain|明日"),
+        (
+            "three days ago",
+            "vor drei Tagen|hace 3 días|il y a trois jours|tre giorni fa|há três dias|drie dagen geleden"
+            "|три дня назад|3日前|3일 전|大前天",
+        ),
+        ("last week", "letzte Woche|la semana pasada|la semaine dernière|vorige week wat|先週|上週|지난주에"),
+        ("last weekend", "am letzten Wochenende|el fin de semana pasado|le week-end dernier|先週末"),
+        ("last Friday", "Wo war ich letzten Freitag?|el viernes pasado|Où étais-je vendredi dernier ?"),
+        ("last year", "letztes Jahr|el año pasado|l'année dernière|в прошлом году"),
+        ("4 May 2023", "Was war am 4. Mai 2023?|el 4 de mayo de 2023|le 4 mai 2023"),
+        ("in March", "Wo war ich im März?|¿Qué pasó en marzo?|Où étais-je en mars ?"),
+    ],
+)
+def test_other_languages_name_the_same_periods(english, others):
+    [expected] = split_periods(english, WEDNESDAY)[0]
+    assert [text for text in others.split("|") if split_periods(text, WEDNESDAY)[0] != [expected]] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Was ist hier los?", "Ich wohne hier", "klick hier", "Ik woon hier", "Schön hier", "Grüße, hier klicken"),
+        *("Guten Morgen, wie geht es dir?", "Tomo café por la mañana", "Vivo aquí desde hace dos años"),
+        *("Trains to Ayer", "Sam Ayer phone number", "Who is Chris Hoy?", "see man hier", "a hier layout"),
+        *("Play the song Gestern for me", "Send a Mars bar", "Email Morgen about the café", "Is Ayer in LA?"),
+        *("Chris Hoy résumé", "Mai Tai in Mayo"),
+    ],
+)
+def test_words_that_only_look_like_days_are_not_read(text):
+    assert split_periods(text, WEDNESDAY)[0] == []
+
+
 WORDS = "last|this|next|past|in|of|week|years|month|ago|999|0|31|may|sept|2023|-|winter|上|个|月|年|天|前|十二|去"
+WORDS += "|vor|tagen|hace|un|mes|de|mayo|日|назад|два|дня|٣|주|전"
 
 
 @given(st.lists(st.sampled_from([*WORDS.split("|"), " ", " ", " "])), st.datetimes(timezones=st.just(UTC)))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hindsight_core.model.search import IS_TASK, SCRIPT_FLAGS, Candidates, Floats, idf, saturation
+from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.query import Query
 
 Mask = NDArray[np.bool_]
@@ -111,6 +112,8 @@ def on_topic(overlap: Overlap, query: Query, threshold: float | None) -> Mask:
         by_words |= overlap.in_period
     if not has_cosine.all():
         by_words |= ~has_cosine & _shares_words(overlap, query, coverage)
+    if is_beyond_embedder(query):
+        by_words |= _shares_words(overlap, query, coverage)
     if threshold is not None:
         return np.where(has_cosine, overlap.cosines >= threshold, by_words)
     # The more memories there are, the closer the nearest one comes by chance.

@@ -11,6 +11,7 @@ from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.providers.chat import ChatModel
+from hindsight_core.recall.foreign import by_keyword_if_foreign
 from hindsight_core.semantic.facts.block import fact_block
 from hindsight_core.semantic.facts.edges import micros
 from hindsight_core.semantic.facts.export import ExtractionSection, GraphSection
@@ -90,7 +91,8 @@ class Facts(DerivedKind):
         return [fact.scope and vectors.get((fact.scope, fact.id)) for fact in facts]
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
-        found = self._finder.find(search.scope, search.query, search.options.top_k, search.as_of or search.query.now)
+        query = by_keyword_if_foreign(search.query)
+        found = self._finder.find(search.scope, query, search.options.top_k, search.as_of or query.now)
         if found.has_unembedded and not self._embedding.failure:
             self._background.ask(self._embed, at_most_every=_PENDING_SECONDS)
         if self.extraction.extractor:
