@@ -5,16 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from hindsight_core.semantic.profile.standing import Standing
+from hindsight_core.semantic.profile.topics import subject_of
 
 # Two statements this alike are about one thing, as a liking for window seats and one for the aisle are.
 _SAME_MATTER = 0.72
-# With words of change, less will do. It is the cosine, and this much for each rare term that the two share.
-_SAME_MATTER_CHANGED = 0.62
-_SHARED_TERM = 0.25
-_MOST_SHARED_TERMS = 1.6
-# Where the embedder cannot read one of them, these stand in for both.
-_SAME_TOPIC, _SHARED_TERM_ALONE = 0.35, 0.35
-_SURELY_CHANGED = 0.9
+# With words of change, it is the cosine, and more for naming all of the earlier one's subject, or for its topic alone.
+_SAME_SUBJECT, _SAME_TOPIC = 0.6, 0.25
+_SAME_MATTER_CHANGED, _SURELY_CHANGED = 0.62, 0.95
+# A long statement is named by this many rare terms. Most pairs of Chinese characters are no words, so fewer will do.
+_WHOLE_SUBJECT, _WHOLE_CHINESE_SUBJECT = 2.5, 1.3
+# All changes of taste sound alike, so with neither the cosine counts less.
+_NOTHING_IN_COMMON = -0.1
+# Where the embedder cannot read one of them, this stands in for the cosine.
+_UNREAD, _UNREAD_ON_TOPIC = 0.25, 0.1
+# A change that fits this much less well than another is about something else.
+_MARGIN = 0.15
 _MOST_CHANGES = 2
 
 
@@ -44,13 +49,17 @@ class Changes:
         earlier = standing.rows[row]
         is_same_person = standing.speakers[after] == standing.speakers[row]
         cosines = standing.likeness(standing.vectors[row] if standing.has_vector[row] else None, row + 1)
-        shared = np.minimum(standing.overlap(earlier.terms)[after], _MOST_SHARED_TERMS)
-        by_words = _SAME_TOPIC * (standing.topics[after] & earlier.topics != 0) + _SHARED_TERM_ALONE * shared
-        likeness = np.where(
-            standing.has_vector[after] & standing.has_vector[row], cosines + _SHARED_TERM * shared, by_words
-        )
+        subject = subject_of(earlier.terms)
+        enough = _WHOLE_CHINESE_SUBJECT if earlier.script == "cjk" else _WHOLE_SUBJECT
+        whole = min(standing.rarity(subject), enough) or 1
+        named = np.minimum(standing.overlap(subject)[after] / whole, 1)
+        on_topic = standing.topics[after] & earlier.topics != 0
+        by_topic = _UNREAD + _UNREAD_ON_TOPIC * on_topic
+        likeness = np.where(standing.has_vector[after] & standing.has_vector[row], cosines, by_topic)
+        in_common = np.maximum(_SAME_SUBJECT * named, _SAME_TOPIC * on_topic)
+        likeness += np.where(in_common, in_common, _NOTHING_IN_COMMON)
         likeness *= standing.is_change[after] & is_same_person
-        changed = np.flatnonzero(likeness >= _SAME_MATTER_CHANGED)
+        changed = np.flatnonzero(likeness >= max(_SAME_MATTER_CHANGED, likeness.max(initial=0) - _MARGIN))
         changed = changed[np.argsort(-likeness[changed], kind="stable")[:_MOST_CHANGES]]
         alike = np.flatnonzero((cosines >= _SAME_MATTER) & is_same_person)[-1:]
         in_slot = np.flatnonzero((standing.slots[after] & earlier.slots).astype(bool) & is_same_person)
@@ -59,5 +68,5 @@ class Changes:
         def rows(*offsets: np.ndarray) -> list[int]:
             return sorted({row + 1 + offset for each in offsets for offset in each.tolist()}, reverse=True)
 
-        is_outdated = bool(len(changed) and likeness[changed[0]] >= _SURELY_CHANGED)
+        is_outdated = bool(len(changed) and named[changed[0]] and likeness[changed[0]] >= _SURELY_CHANGED)
         return Later(rows(changed, alike, in_slot[-1:], slot_changes), rows(changed, slot_changes), is_outdated)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from math import log1p
 from typing import NamedTuple
 
 import numpy as np
@@ -149,13 +150,20 @@ class Standing:
     def overlap(self, terms: Iterable[str]) -> Floats:
         """For each row, the sum of the rarity of the terms that it has. A term that no other row has counts 1."""
         sums = np.zeros(len(self), np.float32)
-        scale = np.log1p(len(self) + 20)
         for term in terms:
             if term in self._rows_by_term:
                 if (rows := self._postings.get(term)) is None:
                     rows = self._postings[term] = np.array(self._rows_by_term[term], np.intp)
-                sums[rows] += np.log1p((len(self) + 20) / len(rows)) / scale
+                sums[rows] += self._rarity(len(rows))
         return sums
+
+    def rarity(self, terms: Iterable[str]) -> float:
+        """The most that `overlap` can be."""
+        counts = [len(self._rows_by_term[term]) for term in terms if term in self._rows_by_term]
+        return sum(map(self._rarity, counts))
+
+    def _rarity(self, rows: int) -> float:
+        return log1p((len(self) + 20) / rows) / log1p(len(self) + 20)
 
     def _absorb(self, fact: AboutUser, latest: Mapping[str, Analysed]) -> bool:
         """A fact that was extracted from an entry's own words is not told again beside them."""

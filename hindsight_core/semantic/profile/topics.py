@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
-from hindsight_core.text.terms import terms_of
+from hindsight_core.text.terms import is_telling, terms_of
 
 # Each topic's words in English; in Chinese, of one or two characters; and a few in other languages.
 _WORDS = {
@@ -61,7 +61,7 @@ _WORDS = {
         basketball knee injury
         运动 健身 跑步 游泳 瑜伽 锻炼 爬山 膝盖 ejercicio deporte""",
     "money": """
-        budget cheap expensive afford price luxury spend invest investment savings loan debt mortgage bank tax currency
+        budget cheap expensive afford price luxury spend invest investment savings loan debt mortgage account bank tax currency
         钱 预算 便宜 价格 理财 投资 贷款 presupuesto dinero geld""",
     "shopping": """
         shop brand clothes clothing wear outfit shoe jacket dress shirt fabric leather wool fashion skincare makeup
@@ -98,7 +98,8 @@ _SLOTS = {
     r"(?:back |over |out )?(?:in|to|from|near|outside)\b|\bmy (?:new )?(?:home|address) is|住在|搬[到去来家回]|定居"
     r"|\b(?:vivo|vivimos|mud\w+|wohnen?|umgezogen|gezogen|habit(?:e|ons)|déménagé|moro)\b",
     "work": r"\bwork(?:s|ing)? (?:at|for|as)\b|\b(?:new|my) (?:job|employer|role)\b|\bi(?:'ve| have| just)* "
-    r"(?:left|quit|joined|resigned|retired)\b|工作|上班|跳槽|入职|离职|辞职|\b(?:trabajo|arbeite|travaille)\b",
+    r"(?:left|quit|joined|resigned|retired)\b(?! \w+ing\b)|工作|上班|跳槽|入职|离职|辞职"
+    r"|\b(?:trabajo|arbeite|travaille)\b",
     "manager": r"\bmy (?:new |line )?(?:boss|manager|supervisor)\b|\breports? to\b|老板|领导|上司|主管",
     "name": r"\bcall me\b|\bmy name\b|\bi go by\b|\baddress me\b|叫我|我叫|称呼|llámame|me llamo|nenn mich|ich heiße"
     r"|appelle",
@@ -121,6 +122,14 @@ _CHANGE = re.compile(
     r"|ya no|ahora|dejé|nicht mehr|jetzt|wieder|maintenant|désormais|ne \w+ plus|agora)\b"
     r"|不再|现在|已经|改|换|搬|戒|开始|其实|恢复|不用|取消|[不没又].{1,8}了"
 )
+# How people like, change and lead in, as against what they speak of.
+_MANNER_WORDS = """
+    like love enjoy prefer preference hate dislike avoid favourite favorite fan keen fond appreciate adore stand taste
+    interest want need drawn appeal care really actually honestly definitely absolutely quite pretty bit lot much
+    strongly always never usually often still used use longer anymore lately nowadays days recently instead back switch
+    change shift stop start grown give come go get find found think feel know mean remember remind realize realise
+    speak talk say thing stuff something anything way well oh yes yeah great good new big user
+    喜欢 不喜 讨厌 觉得 现在 已经 以前 以后 最近 其实 开始 不再 特别 比较 我不 我现"""
 _CONDITION = re.compile(r"\b(?:when(?:ever)?|if|every time|each time|any time)\b|的时候|如果|每当|每次|[^小同]时[，,]")
 
 
@@ -134,6 +143,7 @@ def _bits_by_term() -> dict[str, int]:
 
 
 _TOPIC_BITS = _bits_by_term()
+_MANNER = frozenset(terms_of(_MANNER_WORDS))
 _SLOT_PATTERNS = [re.compile(pattern) for pattern in _SLOTS.values()]
 NAME_SLOT = 1 << list(_SLOTS).index("name")
 
@@ -141,6 +151,10 @@ NAME_SLOT = 1 << list(_SLOTS).index("name")
 def topics_of(terms: Iterable[str]) -> int:
     """A bit for each topic."""
     return reduce(or_, (_TOPIC_BITS.get(term, 0) for term in terms), 0)
+
+
+def subject_of(terms: Iterable[str]) -> frozenset[str]:
+    return frozenset(filter(is_telling, terms)) - _MANNER
 
 
 def slots_of(lowered: str) -> int:
