@@ -19,6 +19,8 @@ def visible(text: str) -> str:
 
 def inert_line(text: str) -> str:
     """One line that can open or close no tag. A comparison such as `< 5` stays as it is."""
+    if text.isascii() and text.isprintable() and "<" not in text and "  " not in text:
+        return text.strip()
     return _TAG_START.sub("&lt;", one_line(visible(text)))
 
 

@@ -27,4 +27,4 @@ def profile_block(entries: Sequence[ProfileEntry], max_tokens: int, zone: tzinfo
 def line_of(entry: ProfileEntry, zone: tzinfo) -> str:
     label = "(pinned) " if entry.kind == "pinned" else ""
     speaker = f"{entry.speaker}: " if entry.speaker else ""
-    return f"- {entry.at.astimezone(zone).date()} {label}{speaker}{entry.text}"
+    return f"- {entry.at.astimezone(zone).date().isoformat()} {label}{speaker}{entry.text}"

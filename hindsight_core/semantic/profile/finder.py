@@ -86,7 +86,9 @@ class _Choice:
             if row in self.rows or row in self._in_view:
                 continue
             later = self._changes.later_than(row)
-            if may_defer and later.is_outdated:
+            if self.rows.keys() >= set(later.rows) and not later.is_outdated:
+                self._add(row)
+            elif may_defer and later.is_outdated:
                 self.deferred.append(row)
                 self._add_after_later(later.changed)
             else:

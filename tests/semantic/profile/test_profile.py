@@ -312,6 +312,8 @@ def test_a_large_profile_keeps_pins_health_and_orders_and_then_what_is_relevant(
         ("My favourite editor is Vim.", "My favourite editor these days is Helix.", "Set up Vim"),
         ("I love jazz.", "I used to love jazz, but I have gone off it.", "Play some jazz"),
         (ORDER, "Go back to English from now on.", "Hola"),
+        ("I love horror films.", "I can't watch scary movies any more.", "Pick a horror film"),
+        ("我喜欢喝咖啡。", "我已经戒咖啡了。", "推荐一款咖啡"),
         ("我住在上海。", "我上个月搬到杭州了。", "上海天气怎么样"),
     ],
 )
@@ -323,6 +325,14 @@ def test_at_no_budget_is_the_earlier_shown_without_the_later(real_memory, old, n
     prompts = [found.to_prompt(budget) for budget in range(40, 2_000, 23)]
     assert all(new in prompt for prompt in prompts if old in prompt)
     assert new in prompts[-1]
+
+
+def test_a_change_brings_no_changes_of_other_things_with_it(real_memory):
+    for number, thing in enumerate(["opera", "camping", "sushi", "chess", "westerns"]):
+        real_memory.remember(f"I used to love {thing}, but I don't really enjoy it anymore.", at=day(number))
+    crowd(real_memory)
+    found = real_memory.recall("Are there opera tickets?", profile=True, max_tokens=150)
+    assert [entry.text[15:20] for entry in found.profile if "anymore" in entry.text] == ["opera"]
 
 
 def test_pins_may_take_more_than_half(memory):
