@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hindsight_core.model.checks import (
     check_choice,
@@ -18,6 +18,18 @@ from hindsight_core.model.errors import InvalidInputError
 
 Reason = Literal["max_events", "max_tokens", "request", "overflow", "condenser"]
 _REASONS = ("max_events", "max_tokens", "request", "overflow", "condenser")
+
+
+class FirstAnswer(NamedTuple):
+    """How the first request ended."""
+
+    id: int
+    text: str
+    """Empty if the user went on without an answer."""
+
+
+_NOT_RECORDED = FirstAnswer(-1, "")
+"""Older records have none, and may have forgotten it already."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,6 +60,8 @@ class Condensation:
     """The summary goes before the first message with this id or a later one."""
     summary_limit: int | None = field(repr=False)
     """The tokens of it that are shown, if there is no room for all."""
+    first_answer: FirstAnswer | None = field(default=None, repr=False)
+    """None while the first request is still being worked on."""
 
 
 _FIELDS = [each.name for each in fields(Condensation)]
@@ -64,7 +78,10 @@ def runs_of(ids: Iterable[int]) -> list[range]:
 
 
 def to_json(condensation: Condensation) -> dict[str, Any]:
-    return {name: getattr(condensation, name) for name in _FIELDS} | {
+    answer = condensation.first_answer
+    ending = {} if answer == _NOT_RECORDED else {"first_answer": answer and list(answer)}
+    return {name: getattr(condensation, name) for name in _FIELDS if name != "first_answer"} | {
+        **ending,
         "at": condensation.at.isoformat(),
         "forgotten": [[run.start, run.stop] for run in runs_of(condensation.forgotten)],
         "kept": [[run.start, run.stop] for run in runs_of(condensation.kept)],
@@ -93,10 +110,18 @@ def from_json(name: str, record: Any, messages: int) -> Condensation:
             summary=None if record["summary"] is None else check_string("summary", record["summary"]),
             summary_position=check_count("summary_position", record["summary_position"], 0, through),
             summary_limit=None if limit is None else check_count("summary_limit", limit, 0),
+            first_answer=_answer(record["first_answer"], through) if "first_answer" in record else _NOT_RECORDED,
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it has no {error}." if isinstance(error, KeyError) else str(error)[:200]
         raise InvalidInputError(f"{name} is not a condensation as Hindsight wrote it: {cause}") from None
+
+
+def _answer(stored: Any, through: int) -> FirstAnswer | None:
+    if stored is None:
+        return None
+    id, text = stored
+    return FirstAnswer(check_count("first_answer", id, 0, through), check_string("first_answer", text))
 
 
 def _ids(runs: Any, through: int) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from typing import Any
 from hindsight_core.model.messages import Message, call_arguments
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.sizes import clip, shorten_middle
+from hindsight_core.working.attachments import IMAGE_PARTS, MEDIA_PARTS
 from hindsight_core.working.identifiers import is_guessable, names_in
 from hindsight_core.working.inline_calls import inline_calls, with_calls
 
@@ -19,8 +20,6 @@ _LEAST_FOR_NAMES = 1_000
 _SCANNED_CHARS = 100_000
 _IMAGE_NOTE = "[An image was left out here.]"
 _TEXTS = ("text", "input_text", "output_text")
-_IMAGES = ("image_url", "image", "input_image")
-_MEDIA = (*_IMAGES, "file", "input_file", "document", "audio", "input_audio", "video")
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking_blocks")
 _OPAQUE = ("type", "signature", "thought_signature", "encrypted_content", "extras")
 _KEPT_NOTES = 4_096
@@ -95,7 +94,7 @@ def _content_tokens(content: Any, count: TokenCounter) -> int:
     if text := _text_of(content):
         return count(text)
     if isinstance(content, Mapping):
-        if content.get("type") in _MEDIA:
+        if content.get("type") in MEDIA_PARTS:
             return _MEDIA_TOKENS
         content = list(_readable(plain(content)).values())
     return count(as_text(plain(content)))
@@ -107,7 +106,7 @@ def _readable(part: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_image(part: Any) -> bool:
-    return isinstance(part, Mapping) and part.get("type") in _IMAGES
+    return isinstance(part, Mapping) and part.get("type") in IMAGE_PARTS
 
 
 def _text_of(part: Any) -> str:

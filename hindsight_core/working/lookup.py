@@ -10,6 +10,7 @@ from hindsight_core.model.checks import check_text
 from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.terms import terms_of
+from hindsight_core.working.attachments import attachment_lines
 
 LOOK_UP_DESCRIPTION = (
     "Search the earlier messages of this conversation that were condensed, masked or shortened. "
@@ -22,6 +23,9 @@ _PASSAGE_CHARS = 700
 _OVERLAP_CHARS = 150
 _MOST_PASSAGES = 5
 _HINT_CHARS = 4
+_MOST_ATTACHMENTS = 5
+_ADDRESS_CHARS = 2_000
+_ADDRESS = re.compile(r"\b[a-z][a-z\d]{1,9}://[^\s\"'<>]+")
 _NUMBER = re.compile(r"\s*(?:message )?#(\d{1,9})(?:\.(\d{1,9}))?\s*", re.IGNORECASE)
 
 
@@ -60,8 +64,19 @@ def look_up(query: str, messages: Mapping[int, Message], in_view: Set[int]) -> s
             break
         if not any(_repeats(passage, other) for other in best):
             best.append(passage)
-    found = (f"[#{p.id}.{p.start // _PAGE_CHARS + 1}, {messages[p.id]['role']}]\n{p.text}" for p in best)
+    found = (_quoted(passage, messages[passage.id]) for passage in best)
     return "\n\n".join(found) or "Nothing that has left the conversation matches. Try other words."
+
+
+def _quoted(passage: _Passage, message: Message) -> str:
+    """Half an address is of no use, so none is cut, and the message's attachments come with any part of it."""
+    text, start, end = _text_of(message), passage.start, passage.start + _PASSAGE_CHARS
+    for address in _ADDRESS.finditer(text, max(start - _ADDRESS_CHARS, 0), end + _ADDRESS_CHARS):
+        if address.start() < passage.start + _PASSAGE_CHARS and address.end() > passage.start:
+            start, end = min(start, address.start()), max(end, address.end())
+    shown = text[start:end]
+    attached = [line for line in attachment_lines(message) if line not in shown][:_MOST_ATTACHMENTS]
+    return "\n".join([f"[#{passage.id}.{passage.start // _PAGE_CHARS + 1}, {message['role']}]", shown, *attached])
 
 
 def _repeats(one: _Passage, other: _Passage) -> bool:
@@ -73,7 +88,7 @@ def _text_of(message: Message) -> str:
         f"{call['function']['name']}({as_text(plain(call_arguments(call)))})"
         for call in message.get("tool_calls") or ()
     )
-    return "\n".join([content_text(message.get("content")), *calls]).strip()
+    return "\n".join([content_text(message.get("content")), *attachment_lines(message), *calls]).strip()
 
 
 def _page(id: int, message: Message, page: int) -> str:

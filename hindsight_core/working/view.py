@@ -21,6 +21,7 @@ from hindsight_core.working.condensers.sections import long_term_summary, tidy
 from hindsight_core.working.condensers.span import Span, redacted_messages, redacted_text
 from hindsight_core.working.content import TokenCounter, message_tokens
 from hindsight_core.working.draft import Draft
+from hindsight_core.working.first_request import first_answer, note_on
 from hindsight_core.working.groups import Group, group_messages
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.pipeline import Condenser, Summarizer
@@ -115,6 +116,7 @@ class View:
         self._size.budget, self._size.other_tokens = self._limits, other_tokens
         self._summary = earlier.summary if earlier else None
         self._summary_position = earlier.summary_position if earlier else 0
+        self._first_answer = earlier.first_answer if earlier else None
         self._summary_limit: int | None = None
         self._summary_message: Message | None = None
         self._show_summary(None)
@@ -168,6 +170,9 @@ class View:
         if not condensers:
             return None
         before, tokens_before = self.messages(), self.tokens
+        self._first_answer = self._first_answer or first_answer(size.groups.values())
+        if self._first_answer and not self._pipeline.summarizer:
+            size.lasting_id = self._first_answer.id  # There will be no summary to tell of it.
         self._plan(reason)
         for condenser in condensers:
             condenser.condense(draft)
@@ -197,6 +202,7 @@ class View:
             summary=self._summary,
             summary_position=self._summary_position,
             summary_limit=self._summary_limit,
+            first_answer=self._first_answer,
         )
 
     def _entries(self) -> Iterator[tuple[int | None, Message]]:
@@ -306,6 +312,8 @@ class View:
         text = self._summary
         if text and limit is not None:
             text = tidy(text, limit) if limit >= _LEAST_SHOWN_TOKENS else None
+        if text and (answer := self._first_answer) and answer.text and answer.id not in self._size.groups:
+            text = f"{note_on(answer)}\n{text}"
         message = {"role": "user", "content": _SUMMARY.format(text)} if text else None
         self._summary_limit, self._summary_message = limit, message
         self._size.summary_tokens = message_tokens(message, self._setup.count) if message else 0

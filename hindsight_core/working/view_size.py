@@ -77,6 +77,8 @@ class ViewSize:
         self.summary_tokens = 0
         self.next_summary_tokens = 0
         """The room to leave for the summary once anything is forgotten."""
+        self.lasting_id: int | None = None
+        """A message that stays as long as the opening ones."""
         for group in groups:
             self._count_stand_ins(group, 1)
             for event in group.events:
@@ -106,7 +108,7 @@ class ViewSize:
         return [event for group in (self.groups.values() if groups is None else groups) for event in group.events]
 
     def is_head(self, group: Group) -> bool:
-        return group.id < self.display.keep_first
+        return group.id < self.display.keep_first or group.id == self.lasting_id
 
     def forget(self, group: Group) -> None:
         del self.groups[group.id]

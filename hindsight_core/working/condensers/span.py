@@ -11,6 +11,7 @@ from hindsight_core.text.inert import without_recalled_blocks
 from hindsight_core.text.reasoning import said_in
 from hindsight_core.text.redaction import Redactor, redact
 from hindsight_core.text.sizes import shorten_middle
+from hindsight_core.working.attachments import attachment_lines
 from hindsight_core.working.content import shorten_with_names, without_images
 from hindsight_core.working.groups import Group
 
@@ -54,7 +55,7 @@ def redacted_messages(groups: Iterable[Group], is_error: Callable[[Message], boo
 def redacted_text(message: Message, redactor: Redactor | None = None) -> str:
     # Cut generously first, to bound the work, and closely after, so that no secret is cut before it is seen.
     text = without_recalled_blocks(said_in(without_images(message)))
-    text = shorten_middle(text, _READ_CHARS)
+    text = shorten_middle("\n".join(filter(None, [text, *attachment_lines(message)])), _READ_CHARS)
     return shorten_with_names((redactor or Redactor()).redact(text), _MESSAGE_CHARS)
 
 
