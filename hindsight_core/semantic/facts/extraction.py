@@ -3,17 +3,17 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.owners import is_abandoned, this_process
 from hindsight_core.episodic.records import Episode
-from hindsight_core.episodic.speakers import users_words
 from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.embedders import model_error
-from hindsight_core.semantic.facts.extractors import extract, source_text
+from hindsight_core.semantic.facts.extractors import ModelExtractor, source_text
 from hindsight_core.semantic.facts.graph import FactGraph
+from hindsight_core.semantic.facts.reading import EpisodeReader, ProfileEntries
 from hindsight_core.semantic.facts.records import ExtractionFailure, FactExtractor
 from hindsight_core.stores.database import IN_SCOPE, read_time
 from hindsight_core.stores.table import Table
@@ -49,10 +49,14 @@ class ExtractionQueue(Table):
         return dict(self._among(sql, scope, ids))
 
     def add(self, scope: Scope, digests: Mapping[str, int], due_at: datetime) -> None:
+        """They fall due in this order, since an episode can end only what has been read before it."""
         self._database.execute_many(
             "INSERT INTO fact_extractions (user_id, agent_id, episode_id, digest, due_at, attempts) "
             "VALUES (?, ?, ?, ?, ?, 0)",
-            [(*scope, id, digest, due_at) for id, digest in digests.items()],
+            [
+                (*scope, *job, due_at - timedelta(microseconds=len(digests) - n))
+                for n, job in enumerate(digests.items())
+            ],
         )
 
     def delete(self, scope: Scope, ids: Sequence[str]) -> None:
@@ -101,22 +105,13 @@ class ExtractionQueue(Table):
         ]
 
 
-class ProfileEntries(Protocol):
-    """The user's profile, as far as a language model may read and end it."""
-
-    def related(self, scope: Scope, episode: Episode) -> list[tuple[str, str]]:
-        """The id and text of each earlier entry that the episode may change, the likeliest first."""
-
-    def end(self, scope: Scope, entry_ids: Sequence[str], by: Episode) -> None:
-        """Called inside the scope's transaction, and only for what the user's own words in `by` have ended."""
-
-
 class Extraction:
     def __init__(
         self,
         queue: ExtractionQueue,
         journal: Journal,
         graph: FactGraph,
+        reader: EpisodeReader,
         extractor: FactExtractor | None,
         on_queued: Callable[[Scope], object],
     ) -> None:
@@ -125,6 +120,7 @@ class Extraction:
         self.profile: ProfileEntries | None = None
         self._journal = journal
         self._graph = graph
+        self._reader = reader
         self._on_queued = on_queued
 
     def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
@@ -132,10 +128,10 @@ class Extraction:
         known = self.queue.digests(scope, [episode.id for episode in episodes])
         # A task's turns repeat its request.
         episodes = [e for e in episodes if e.id in known or (self.extractor and not e.parent_id)]
-        digests = {episode.id: hash_label(source_text(episode)) for episode in episodes}
+        digests = {episode.id: hash_label(source_text(episode)) for episode in sorted(episodes, key=lambda e: e.at)}
         if changed := [id for id, digest in known.items() if digests[id] != digest]:
             self.queue.delete(scope, changed)
-            self._graph.withdraw(scope, changed, ("user", "extracted"))
+            self._graph.withdraw(scope, changed, ("user", "extracted", "ending"))
         if new := {id: digest for id, digest in digests.items() if digest and digest != known.get(id)}:
             self.queue.add(scope, new, datetime.now(UTC))
             self._on_queued(scope)
@@ -189,9 +185,9 @@ class Extraction:
                 return True
         if job is None or episode is None:
             return True
-        is_users = not episode.steps and users_words(episode, scope) is not None
+        known = self._reader.known(scope, episode, self.profile) if isinstance(extractor, ModelExtractor) else {}
         try:
-            claims, problem = extract(extractor, episode, "user" if is_users else "extracted")
+            reading = self._reader.read(scope, episode, extractor, known)
         except Exception as error:
             reason = str(error if isinstance(error, ModelError) else model_error("The fact extractor", error))
             _log.warning("%s The episode %r is kept, and its facts will be extracted later.", reason, id)
@@ -199,18 +195,11 @@ class Extraction:
                 pause = _FIRST_PAUSE * 2 ** min(waiting.attempts, _MOST_DOUBLINGS)
                 self.queue.release(job, reason, datetime.now(UTC) + pause)
             return False
-        if problem:
-            _log.warning("Some facts of the episode %r could not be read; it is kept. %s", id, problem)
-        vectors = self._graph.vectors.embed(scope, [claim[:3] for claim in claims])
+        if reading.problem:
+            _log.warning("Some facts of the episode %r could not be read; it is kept. %s", id, reading.problem)
+        vectors = self._graph.vectors.embed(scope, [claim[:3] for claim in reading.claims])
         with self._journal.transaction(scope):
             # The episode may have been forgotten or replaced while the extractor worked.
-            if self.queue.release(job, problem, None):
-                if episode.kind == "conversation":
-                    # A summary may repeat what was recalled, so it confirms nothing.
-                    ids = self._graph.ids_of(scope, claims)
-                    known = {item.record.id for item in self._graph.table.get(scope, ids)}
-                    claims = [
-                        c for c, id in zip(claims, ids, strict=True) if id not in known or c.statements[0].valid_to
-                    ]
-                self._graph.add(scope, claims, vectors)
+            if self.queue.release(job, reading.problem, None):
+                self._reader.store(scope, episode, reading, vectors, self.profile)
         return True

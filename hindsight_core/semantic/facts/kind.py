@@ -12,14 +12,16 @@ from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.recall.foreign import by_keyword_if_foreign
+from hindsight_core.recall.query import read_query
 from hindsight_core.semantic.facts.block import fact_block
 from hindsight_core.semantic.facts.edges import micros
 from hindsight_core.semantic.facts.export import ExtractionSection, GraphSection
 from hindsight_core.semantic.facts.extraction import Extraction, ExtractionQueue
-from hindsight_core.semantic.facts.extractors import llm_extractor
+from hindsight_core.semantic.facts.extractors import ModelExtractor
 from hindsight_core.semantic.facts.finder import FactFinder
 from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.facts.listing import fact_near
+from hindsight_core.semantic.facts.reading import EpisodeReader
 from hindsight_core.semantic.facts.records import Fact, FactOptions
 from hindsight_core.semantic.facts.refiling import refile_if_outdated
 from hindsight_core.semantic.facts.search import FactSearch
@@ -33,6 +35,7 @@ from hindsight_core.threads import Background
 _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30
 _TURN_SECONDS = 4
+_RELATED_FACTS = 15
 
 
 class Facts(DerivedKind):
@@ -46,12 +49,17 @@ class Facts(DerivedKind):
         self._background = background
         self._uncommitted: set[Scope] = set()
         self.graph = FactGraph(database, journal.embedding, options.single_valued, self._on_change)
-        extractor = options.extractor or (llm_extractor(llm, options.single_valued) if llm else None)
+        self._user_facts = UserFacts(self.graph, journal.table)
+        extractor = options.extractor or (ModelExtractor(llm, options.single_valued) if llm else None)
         self.extraction = Extraction(
-            ExtractionQueue(database), journal, self.graph, extractor if options.extract else None, self._on_queued
+            ExtractionQueue(database),
+            journal,
+            self.graph,
+            EpisodeReader(self.graph, self._user_facts, self._related),
+            extractor if options.extract else None,
+            self._on_queued,
         )
         self.sections = {"extraction": ExtractionSection(database), "graph": GraphSection(self.graph)}
-        self._user_facts = UserFacts(self.graph, journal.table)
         search = FactSearch(database)
         self._mirror = None
         if options.neo4j_url or options.neo4j_driver:
@@ -169,6 +177,9 @@ class Facts(DerivedKind):
     def close(self) -> None:
         if self._mirror:
             self._mirror.close()
+
+    def _related(self, scope: Scope, text: str, time: datetime) -> list[Fact]:
+        return self._finder.find(scope, read_query(text, time, None, self._embedding), _RELATED_FACTS, time).facts
 
     def _on_change(self, scope: Scope) -> None:
         if self._mirror:

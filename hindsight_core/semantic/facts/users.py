@@ -1,6 +1,5 @@
 """What the graph holds about a scope's user on the word of the user or of the application."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -53,15 +52,12 @@ class UserFacts:
                 self._drop(next(iter(self._cache)))
         return cached.facts
 
-    def vouched_for(self, items: Sequence[Stored], time: int) -> list[Stored]:
-        """Those that hold at the time because the application or the user said so."""
-        return [item for item in items if self._is_vouched_for(item, time)]
-
     def clear(self) -> None:
         with self._lock:
             self._drop_all()
 
-    def _is_vouched_for(self, item: Stored, time: int) -> bool:
+    def is_vouched_for(self, item: Stored, time: int) -> bool:
+        """Whether it holds at the time because the application or the user said so."""
         if (period := item.edge.period_at(time)) is None:
             return False
         # What the user has taken back is not theirs again because a model repeats it.
@@ -80,7 +76,7 @@ class UserFacts:
             max((t for t in limits if t <= time), default=ALWAYS),
             min((t for t in limits if t > time), default=FOREVER),
         )
-        vouched = {item.edge: item for item in self.vouched_for(stored, time)}
+        vouched = {item.edge: item for item in stored if self.is_vouched_for(item, time)}
         edges = sorted(standing(vouched, time, self._graph.single_valued), key=lambda edge: (-edge.stated_at, edge.id))
         facts = [fact_of(vouched[edge], period) for edge in edges if (period := edge.period_at(time))]
         return _Cached(layers, span, facts or _NO_FACTS, [edge.embedded_by for edge in edges])

@@ -14,7 +14,7 @@ from hindsight_core.semantic.facts.vectors import pack
 from hindsight_core.semantic.profile.changes import Changes
 from hindsight_core.semantic.profile.reading import digest_of
 from hindsight_core.semantic.profile.records import Ending, EntryKind, Saying, State
-from hindsight_core.semantic.profile.standing import AboutUser, Analysed, Standing, analysed
+from hindsight_core.semantic.profile.standing import AboutUser, Analysed, Standing, analysed, gist_of
 from hindsight_core.semantic.profile.statements import find_statements
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.text.terms import is_telling, terms_of
@@ -71,7 +71,12 @@ class ProfileCache:
         snapshot = self._snapshots.get(scope)
         if snapshot and snapshot.is_of(states) and snapshot.setting[0] == calibration:
             return snapshot
-        return self.current(scope, states, datetime.now(snapshot.setting[1] if snapshot else UTC), calibration)
+        return self.current(scope, states, datetime.now(self.zone_of(scope)), calibration)
+
+    def zone_of(self, scope: Scope) -> tzinfo:
+        """The one last asked in. Asking in another would have the profile read again."""
+        snapshot = self._snapshots.get(scope)
+        return snapshot.setting[1] if snapshot else UTC
 
     def clear(self) -> None:
         with self._lock:
@@ -124,7 +129,7 @@ class ProfileCache:
             packed = None if vector is None else pack(vector)
             saying = Saying(fact.id, "", text, kind, fact.confidence, None, None, fact.at or _LONG_AGO, packed)
             value = frozenset(filter(is_telling, terms_of(fact.object)))
-            read[key] = AboutUser(analysed(saying, fact.scope or scope), value, fact.sources)
+            read[key] = AboutUser(analysed(saying, fact.scope or scope), value, fact.sources, gist_of(text))
         return {key: read.get(key) or old[key] for key in keyed}
 
     def _drop_all(self) -> None:

@@ -114,10 +114,10 @@ class Profile(DerivedKind):
 
     # Extraction with a language model
 
-    def related(self, scope: Scope, episode: Episode) -> list[tuple[str, str]]:
+    def related(self, scope: Scope, episode: Episode) -> list[tuple[str, str, Sequence[str]]]:
         if not (self._is_on and (words := users_words(episode, scope))):
             return []
-        standing = self._cache.latest(scope, self._table.states(scope), self._calibration).standing
+        standing = self._snapshot(scope, datetime.now(self._cache.zone_of(scope))).standing
         rows = [
             row
             for row, (saying, layer, *_) in enumerate(standing.rows)
@@ -129,9 +129,9 @@ class Profile(DerivedKind):
         if len(rows) > _RELATED_ENTRIES:
             scores = relevance(standing, read_query(words, episode.at, None, self._journal.embedding))[rows]
             rows = [rows[at] for at in np.argsort(-scores, kind="stable")[:_RELATED_ENTRIES]]
-        return [(standing.rows[row].saying.id, standing.rows[row].saying.text) for row in rows]
+        return [(entry.id, entry.text, entry.facts) for entry in map(standing.entry, rows)]
 
-    def end(self, scope: Scope, entry_ids: Sequence[str], by: Episode) -> None:
+    def end(self, scope: Scope, entry_ids: Sequence[str], by: Episode) -> set[str]:
         """A model may err, so what protects health ends only where another line on health takes its place."""
         sayings = [saying for layer in scope.layers() for saying in self._table.of_entries(layer, entry_ids)]
         said = self._table.of_sources(scope, [by.id])
@@ -139,6 +139,7 @@ class Profile(DerivedKind):
         ids = {saying.id for saying in sayings if saying.kind != "health" or is_on_health} - {s.id for s in said}
         if ids:
             self._table.add_endings(scope, [Ending(by.id, id, digest_of(by), by.at) for id in sorted(ids)])
+        return ids
 
     # Writing
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Floats, Vector
 from hindsight_core.providers.calibration import Calibration
+from hindsight_core.semantic.facts.names import words_of
 from hindsight_core.semantic.profile import topics
 from hindsight_core.semantic.profile.records import ProfileEntry, Saying
 from hindsight_core.text.scripts import main_script
@@ -23,6 +24,8 @@ Rows = NDArray[np.intp]
 _MOST_SOURCES = 10
 _ANALYSED_CHARS = 1_000
 _LINE_FRAME_TOKENS = 4
+_THE_USER = frozenset(["user"])
+_PERSON = _THE_USER | {"i", "m", "am", "is", "a", "an", "the"}
 
 
 class Analysed(NamedTuple):
@@ -62,6 +65,7 @@ class AboutUser(NamedTuple):
     value: frozenset[str]
     """The terms of its object."""
     sources: tuple[str, ...]
+    gist: tuple[str, ...]
 
 
 class Standing:
@@ -87,7 +91,7 @@ class Standing:
             for source in sources:
                 self._ids_by_source[source].append(id)
         self._facts_told: defaultdict[str, list[str]] = defaultdict(list)
-        untold = [fact.analysed for fact in facts if not self._absorb(fact, latest)]
+        untold = self._untold(list(facts), latest)
 
         self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
         self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
@@ -165,16 +169,32 @@ class Standing:
     def _rarity(self, rows: int) -> float:
         return log1p((len(self) + 20) / rows) / log1p(len(self) + 20)
 
-    def _absorb(self, fact: AboutUser, latest: Mapping[str, Analysed]) -> bool:
-        """A fact that was extracted from an entry's own words is not told again beside them."""
-        id = fact.analysed.saying.id
-        self._sources[id] = list(fact.sources)
-        candidates = [entry for source in fact.sources for entry in self._ids_by_source.get(source, ())]
-        for entry in candidates:
-            if fact.value and fact.value <= latest[entry].terms:
-                self._facts_told[entry].append(id)
-                return True
-        return False
+    def _untold(self, facts: Sequence[AboutUser], latest: dict[str, Analysed]) -> list[Analysed]:
+        """A fact is not told beside the words that it was extracted from, or beside a line that says the same."""
+        wanted = {fact.analysed.terms - _THE_USER for fact in facts}
+        alike = (e for e in latest.values() if wanted and not e.saying.speaker and e.terms in wanted)
+        tellers = {gist_of(each.saying.text): each.saying.id for each in alike}
+        untold: dict[str, Analysed] = {}
+        for fact in facts:
+            saying, gist = fact.analysed.saying, fact.gist
+            self._sources[saying.id] = list(fact.sources)
+            entries = (entry for source in fact.sources for entry in self._ids_by_source.get(source, ()))
+            teller = next((entry for entry in entries if fact.value and fact.value <= latest[entry].terms), None)
+            if teller is None and (teller := tellers.get(gist)):
+                lines = latest if teller in latest else untold
+                said = lines[teller].saying
+                lines[teller] = lines[teller]._replace(saying=said._replace(at=max(said.at, saying.at)))
+            if teller:
+                self._facts_told[teller].append(saying.id)
+            else:
+                untold[saying.id] = fact.analysed
+            tellers.setdefault(gist, teller or saying.id)
+        return list(untold.values())
+
+
+def gist_of(text: str) -> tuple[str, ...]:
+    """The same for "I'm a vegan" and "the user is vegan", but not for "I'm not" or "I was"."""
+    return tuple("have" if word == "has" else terms_of(word)[0] for word in words_of(text) if word not in _PERSON)
 
 
 def _unit_vectors(packed: Sequence[bytes | None]) -> Vector:

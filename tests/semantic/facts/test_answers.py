@@ -21,7 +21,7 @@ JSON = st.recursive(
 
 
 def read(text):
-    claims, problem = extract(lambda _: text, NOTE)
+    claims, _, problem = extract(lambda _: text, NOTE)
     return [claim[:3] for claim in claims], problem
 
 
@@ -71,7 +71,7 @@ def test_what_is_wrong_is_reported_and_the_rest_is_kept(text, kept, reason):
 
 def test_a_model_cannot_choose_ids_or_sources():
     fact = {"subject": "Bob", "relation": "is aged", "object": 41, "id": "x", "sources": ["y"], "valid_from": 2024}
-    [claim], _ = extract(lambda _: json.dumps([fact]), NOTE)
+    [claim], *_ = extract(lambda _: json.dumps([fact]), NOTE)
     assert (claim.id, claim.object) == (None, "41")
     assert [(s.source, s.valid_from.year) for s in claim.statements] == [("note", 2024)]
 
