@@ -7,7 +7,7 @@ import pytest
 
 from hindsight_core import Hindsight
 from hindsight_core.semantic.facts import changes, graph, names, table
-from tests.support.facts import month, objects, triples
+from tests.support.facts import PROMPTS, add_monthly, fact_lines, month, objects, triples
 
 ENDINGS = [
     (("works at", "Acme"), ("no longer works at", "Acme")),
@@ -30,7 +30,13 @@ ENDINGS = [
 
 
 def lines(memory, query, **options):
-    return [line.split(" (confidence")[0] for line in memory.recall(query, **options).to_prompt().splitlines()[2:-1]]
+    return fact_lines(memory.recall(query, **options))
+
+
+@pytest.mark.parametrize(("facts", "query", "expected"), PROMPTS)
+def test_what_reaches_the_prompt(real_memory, facts, query, expected):
+    add_monthly(real_memory, facts)
+    assert lines(real_memory, query) == expected
 
 
 @pytest.mark.parametrize(("earlier", "later"), ENDINGS)

@@ -12,7 +12,7 @@ import pytest
 from hindsight_core import FactOptions, Hindsight, InvalidInputError, StoreError
 from hindsight_core.semantic.facts.mirror import neo4j_problem
 from hindsight_core.semantic.facts.search import FactSearch
-from tests.support.facts import CHAIN, month, objects, triples
+from tests.support.facts import CHAIN, PROMPTS, add_monthly, fact_lines, month, objects, triples
 from tests.support.neo4j_server import PASSWORD
 
 service = pytest.mark.service
@@ -55,11 +55,11 @@ def recall_in_cypher(memory, sql_expansions, query, **options):
 
     def avoids_sql():
         sql_expansions.clear()
-        found[:] = memory.recall(query, **options).facts
+        found[:] = [memory.recall(query, **options)]
         return not sql_expansions
 
     eventually(avoids_sql)
-    return found
+    return found[0]
 
 
 @service
@@ -98,7 +98,17 @@ def test_cypher_and_sql_recall_the_same(location, embedder, hindsight, memory, s
             query, options = f"What does unit{number} feed?", {"top_k": 20, "as_of": month(number + 1)}
             expected = plain.scope("alice", "support").recall(query, **options).facts
             assert expected
-            assert recall_in_cypher(memory, sql_expansions, query, **options) == expected
+            assert recall_in_cypher(memory, sql_expansions, query, **options).facts == expected
+
+
+@service
+def test_what_reaches_the_prompt(location, neo4j, sql_expansions):
+    with Hindsight(location, facts=neo4j.options()) as hindsight:
+        for number, (facts, query, expected) in enumerate(PROMPTS):
+            memory = hindsight.scope(f"user{number}")
+            add_monthly(memory, facts)
+            hindsight.catch_up()
+            assert fact_lines(recall_in_cypher(memory, sql_expansions, query)) == expected
 
 
 @service
@@ -127,7 +137,7 @@ def test_it_catches_up_with_a_worker_that_has_no_neo4j(location, embedder, neo4j
         plain.forget_user("carol")
     assert objects(memory.recall("Bob").facts) == ["Rome"]
     assert sql_expansions
-    assert objects(recall_in_cypher(memory, sql_expansions, "Bob")) == ["Rome"]
+    assert objects(recall_in_cypher(memory, sql_expansions, "Bob").facts) == ["Rome"]
     assert neo4j.run("MATCH ()-[f:FACT]->(b) WHERE f.valid_to IS NULL RETURN b.name") == [["Rome"]]
 
 
@@ -161,7 +171,7 @@ def test_a_frozen_server_delays_one_recall_briefly(neo4j, hindsight, memory, sql
     with neo4j.frozen():
         assert triples(memory.recall("Alice wants to pay").facts) == CHAIN
         assert "gave no answer" in caplog.text
-    assert triples(recall_in_cypher(memory, sql_expansions, "Alice wants to pay")) == CHAIN
+    assert triples(recall_in_cypher(memory, sql_expansions, "Alice wants to pay").facts) == CHAIN
 
 
 @service
