@@ -10,21 +10,18 @@ import argparse
 import json
 import re
 import time
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, special
 
 from hindsight_core.providers.local import LocalEmbedder, MultilingualEmbedder
-from hindsight_core.semantic.profile.statements.classifier import LABELS, shipped_network, tokens
+from hindsight_core.semantic.profile.statements.classifier import LABELS, shipped_model
 from hindsight_core.semantic.profile.statements.finder import Classifier, Statement, find_with
 from training.statements.examples import read_examples
 
-BUCKETS = 2**16
 RULES = [
     r"^(please )?(always|never|stop|don't ever)\b|call me|from now on|going forward|whenever|in future|go back to"
     r"|以后|今后|每次|叫我|别再|siempre|nunca|ab jetzt|immer|toujours|désormais|sempre|всегда|これから|今後",
@@ -41,18 +38,6 @@ RULES = [
 def by_rules(sentences: Sequence[str]) -> list[list[float]]:
     firsts = [next(n for n, rule in enumerate(RULES) if re.search(rule, text.lower())) for text in sentences]
     return np.eye(len(LABELS))[firsts].tolist()
-
-
-def hashed_ngrams(sentences: Sequence[str]) -> sparse.csr_array:
-    """Words, pairs of words and runs of four letters."""
-    columns, edges = [], [0]
-    for sentence in sentences:
-        words = ["^", *(unit for run, word in tokens(sentence) for unit in run or [word]), "$"]
-        letters = [f"<{word}>"[at : at + 4] for word in words for at in range(len(word) - 1)]
-        columns += {zlib.crc32(gram.encode()) % BUCKETS for gram in [*words, *map(" ".join, pairwise(words)), *letters]}
-        edges.append(len(columns))
-    sizes = np.diff(edges)
-    return sparse.csr_array((np.repeat(sizes**-0.5, sizes), columns, edges), (len(sentences), BUCKETS))
 
 
 def linear_head(features: Callable, penalty: float = 0.05) -> Classifier:
@@ -78,24 +63,12 @@ def embedded_by(embedder: LocalEmbedder | MultilingualEmbedder) -> Callable:
     return lambda sentences: np.array(embedder.embed_documents(list(sentences)))
 
 
-def averaged(*classifiers: Classifier) -> Classifier:
-    return lambda sentences: np.mean([classify(sentences) for classify in classifiers], axis=0).tolist()
-
-
-def ways(shipped_only: bool) -> dict[str, Classifier]:
-    network = shipped_network().chances
-    if shipped_only:
-        return {"network (shipped)": network}
-    ngrams, multilingual = linear_head(hashed_ngrams), linear_head(embedded_by(MultilingualEmbedder()))
-    return {
-        "network (shipped)": network,
-        "rules": by_rules,
-        "hashed n-grams": ngrams,
-        "default embedder": linear_head(embedded_by(LocalEmbedder())),
-        "multilingual embedder": multilingual,
-        "network + n-grams": averaged(network, ngrams),
-        "network + multilingual": averaged(network, multilingual),
-    }
+def ways(shipped_only: bool) -> Iterator[tuple[str, Classifier]]:
+    yield "classifier (shipped)", shipped_model().chances
+    if not shipped_only:
+        yield "rules", by_rules
+        yield "default embedder", linear_head(embedded_by(LocalEmbedder()))
+        yield "multilingual embedder", linear_head(embedded_by(MultilingualEmbedder()))
 
 
 def judged(message: dict, statements: list[Statement]) -> tuple[list[str], list[Statement]]:
@@ -120,7 +93,7 @@ def main() -> None:
     messages = [json.loads(line) for line in arguments.file.read_text("utf-8").splitlines()]
     print("| Way | Language | Lasting | Recall | Other messages | False alarms | Wrong statements | ms a message |")
     print("|---" * 8 + "|")
-    for name, classify in ways(arguments.shipped).items():
+    for name, classify in ways(arguments.shipped):
         groups: dict[str, Counter] = defaultdict(Counter)
         for message in messages:
             began = time.process_time()

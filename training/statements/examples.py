@@ -16,9 +16,11 @@ from training.statements.frames import Frames
 INITIALS = [label[0] for label in LABELS]
 NONE = LABELS.index("none")
 # How many sentences a pass makes from each language's frames, and in what proportion of labels.
-FRAMED = {"en": 5000, "zh": 1500}
-FRAMED_LABELS = "oohppppcc" + "n" * 14
+FRAMED = {"en": 5000, "zh": 1000}
+FRAMED_LABELS = "oohppppcc" + "n" * 18
 JOINED_SHARE, OPENED_SHARE, CARELESS_SHARE, NONSENSE_SHARE = 0.2, 0.2, 0.15, 0.04
+# So many remarks gain a word from a lasting sentence, which teaches that no word decides alone.
+BORROWING_SHARE = 0.4
 # The commonest words carry the grammar, so they fill no frame.
 GRAMMAR_WORDS = 400
 
@@ -47,10 +49,12 @@ class Variations:
             "en": Frames("en", [word for word in self._words if word.isascii()]),
             "zh": Frames("zh", [word for word in self._words if len(word) > 1 and min(word) >= "\u4e00"]),
         }
-        self._remarks = defaultdict(list)
+        self._remarks, self._lasting_words = defaultdict(list), defaultdict(list)
         for language, label, text in examples:
             if label == NONE:
                 self._remarks[language].append(text)
+            else:
+                self._lasting_words[language] += text.strip(".").split()[1:] or [text[-2:]]
 
     def draw(self) -> list[tuple[int, str]]:
         """The labels and sentences of one pass."""
@@ -70,6 +74,10 @@ class Variations:
     def _varied(self, example: Example) -> str:
         """Perhaps run together with a remark that does not last, led into, or typed carelessly."""
         chance, (language, _, text) = self._chance, example
+        if example.label == NONE and " " in text and chance.random() < BORROWING_SHARE:
+            words = text.split()
+            words.insert(chance.randrange(1, len(words) + 1), chance.choice(self._lasting_words[language]))
+            text = " ".join(words)
         if chance.random() < JOINED_SHARE:
             first, second = chance.sample([text, chance.choice(self._remarks[language])], 2)
             text = f"{first.rstrip('.!?。！？')}, {second}"

@@ -16,19 +16,21 @@ from hindsight_core.semantic.profile.statements.classifier import (
     WINDOW,
     Vocabulary,
     laid_out,
+    strongest_of,
     windows,
 )
-from training.statements.examples import Example, Variations, read_examples
+from training.statements.examples import NONE, Example, Variations, read_examples
 from training.statements.vectors import vocabulary_for, word_vectors
+from training.statements.wording import gram_weights
 
 WEIGHTS = Path(classifier.__file__).with_name("weights.npz")
 SEED = 0
 WIDTH, FILTERS, HIDDEN = 32, 256, 64
-EPOCHS, BATCH = 12, 64
+EPOCHS, BATCH, WORDING_PASSES = 14, 64, 3
 LEARNING_RATE, OWN_RATE, DECAY, SMOOTHING = 3e-3, 0.15, 0.05, 0.04
 WORD_DROPOUT, OWN_VECTOR_DROPOUT, VECTOR_DROPOUT, FILTER_DROPOUT = 0.04, 0.3, 0.15, 0.3
 # How far each vector is pushed the way that hurts most, relative to its sentence's length.
-ADVERSARIAL_STEP = 0.4
+ADVERSARIAL_STEP = 0.35
 # The table is rounded to this many steps per standard deviation, which compresses to about four bits a number.
 STEPS = 3
 
@@ -90,7 +92,7 @@ class Trainer:
         """Of the cross-entropy, by each weight and by the inputs."""
         weights, spans = self.weights, windows(inputs)
         responses = spans @ weights["filters"]
-        strongest = np.stack([part.max(axis=0) for part in np.split(responses, starts[1:])])
+        strongest = strongest_of(responses, starts)
         live = (strongest + weights["filter_bias"] > 0) * self._dropout(strongest.shape, FILTER_DROPOUT)
         pooled = (strongest + weights["filter_bias"]) * live
         hidden = np.maximum(pooled @ weights["hidden"] + weights["hidden_bias"], 0)
@@ -146,7 +148,11 @@ def train(examples: list[Example]) -> dict[str, np.ndarray]:
             batch = drawn[first : first + BATCH]
             pace = 1 - (epoch + first / len(drawn)) / EPOCHS
             trainer.step([vocabulary.rows(text) for _, text in batch], [label for label, _ in batch], pace)
-    return trainer.arrays() | {"words": np.frombuffer("\n".join(words).encode(), np.uint8)}
+    labels, texts = zip(*(pair for _ in range(WORDING_PASSES) for pair in variations.draw()), strict=True)
+    return trainer.arrays() | {
+        "words": np.frombuffer("\n".join(words).encode(), np.uint8),
+        "gram_weights": gram_weights(texts, [label != NONE for label in labels]),
+    }
 
 
 if __name__ == "__main__":

@@ -1,11 +1,16 @@
-"""A small convolutional network that sorts sentences. `training/statements` builds its weights."""
+"""Sorts sentences with a small convolutional network and a score for their wording.
 
+`training/statements` builds the weights.
+"""
+
+import math
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +20,9 @@ Floats = NDArray[np.float32]
 LABELS = ("order", "health", "preference", "circumstance", "none")
 WINDOW = 5
 SPELLINGS = 2048
+GRAM_BUCKETS = 2**17
+# The wording's weights are whole numbers of this many to a unit of log-odds.
+GRAM_STEPS = 5
 # The table's rows: padding, an unknown word, the hashed spellings, then the vocabulary.
 PADDING, UNKNOWN, FIRST_SPELLING, FIRST_WORD = 0, 1, 2, 2 + SPELLINGS
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -23,11 +31,22 @@ LONGEST_UNSPACED_WORD = 4
 _LONGEST_STEM, _SHORTEST_STEM = 16, 4
 _MARKS = str.maketrans("？，、：“”„«»「」", '?,,:"""""""')
 _BATCH = 64
+_TINY = 1e-9
 
 
 def tokens(sentence: str) -> list[tuple[str, str]]:
     """Each is a run of Han and kana, or a word or mark. A number is neither."""
     return TOKEN.findall(sentence.lower() if sentence.isascii() else sentence.lower().translate(_MARKS))
+
+
+def grams(sentence: str) -> list[int]:
+    """The buckets of its words, its pairs of words and its runs of four letters."""
+    words = ["^", *(unit for run, word in tokens(sentence) for unit in run or [word]), "$"]
+    found = {*words, *map(" ".join, pairwise(words))}
+    for word in words:
+        marked = f"<{word}>"
+        found.update([marked[at : at + 4] for at in range(len(word) - 1)])
+    return [zlib.crc32(gram.encode()) % GRAM_BUCKETS for gram in found]
 
 
 class Vocabulary:
@@ -84,6 +103,11 @@ def windows(vectors: Floats) -> Floats:
     return np.concatenate([vectors[shift : shift + count] for shift in range(WINDOW)], axis=1)
 
 
+def strongest_of(responses: Floats, starts: list[int]) -> Floats:
+    """Each filter's greatest response in each sentence. `np.maximum.reduceat` takes several times as long."""
+    return np.array([responses[start:end].max(axis=0) for start, end in pairwise([*starts, len(responses)])])
+
+
 class Network(NamedTuple):
     vocabulary: Vocabulary
     table: NDArray[np.int8]
@@ -100,7 +124,7 @@ class Network(NamedTuple):
         for first in range(0, len(sentences), _BATCH):
             rows, starts = laid_out([self.vocabulary.rows(text) for text in sentences[first : first + _BATCH]])
             pairs = self.table.take(rows, axis=0).astype(np.float32)
-            strongest = np.maximum.reduceat(windows(pairs[:, 0] + pairs[:, 1]) @ self.filters, starts)
+            strongest = strongest_of(windows(pairs[:, 0] + pairs[:, 1]) @ self.filters, starts)
             hidden = np.maximum(np.maximum(strongest + self.filter_bias, 0) @ self.hidden + self.hidden_bias, 0)
             logits = hidden @ self.output + self.output_bias
             odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -108,8 +132,31 @@ class Network(NamedTuple):
         return chances
 
 
+class Model(NamedTuple):
+    """The network knows which words mean alike, and the wording score knows exact phrases. They err differently."""
+
+    network: Network
+    gram_weights: NDArray[np.int8]
+
+    def chances(self, sentences: Sequence[str]) -> list[list[float]]:
+        """As the network's, but the log-odds of lasting are the mean of both."""
+        chances = []
+        for sentence, (*sorts, none) in zip(sentences, self.network.chances(sentences), strict=True):
+            buckets = grams(sentence)
+            wording = int(self.gram_weights.take(buckets).sum()) / GRAM_STEPS / math.sqrt(len(buckets))
+            total = sum(sorts) + _TINY
+            lasts = (1 + math.tanh((math.log(total / (none + _TINY)) + wording) / 4)) / 2
+            chances.append([*(lasts * chance / total for chance in sorts), 1 - lasts])
+        return chances
+
+
+def model_from(arrays: Mapping[str, NDArray[Any]]) -> Model:
+    vocabulary = Vocabulary(arrays["words"].tobytes().decode().split("\n"))
+    layers = (arrays[name].astype(np.float32) for name in Network._fields[2:])
+    return Model(Network(vocabulary, arrays["table"], *layers), arrays["gram_weights"])
+
+
 @cache
-def shipped_network() -> Network:
+def shipped_model() -> Model:
     with (files(__package__) / "weights.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        vocabulary = Vocabulary(arrays["words"].tobytes().decode().split("\n"))
-        return Network(vocabulary, arrays["table"], *(arrays[name].astype(np.float32) for name in Network._fields[2:]))
+        return model_from(arrays)

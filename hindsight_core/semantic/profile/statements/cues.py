@@ -44,8 +44,16 @@ _REPORTS = _any(
     scritto scrive сказал\w? написал\w? пишет говорит""",
     "[说說]道?$ [写寫][道着著] [发發][来來的] [转轉][发發] [开開][头頭] 如下 例如 比如 言った 届いた",
 )
+_EXERCISE = _any(
+    r"""puzzle riddle (?:word|maths?|logic)_problem brain_?teaser exercise quiz homework worksheet scenario scene joke
+    hypothetical case_study examples? samples? prompt slogan tagline headline lines? statements label rate sentiment
+    grammar acertijo ejercicio juguemos énigme devinette exercice on_joue jouons rätsel \w*aufgabe spielen enigma
+    exercício indovinello esercizio giochiamo задач\w+ загадк\w+ сыграем""",
+    """[应應]用[题題] [数數][学學][题題] [逻邏][辑輯][题題] [题題]目 [谜謎][语語] 例句 造句 病句 [场場]景 [剧劇]本
+    笑[话話] 案例 なぞなぞ 例文""",
+)
 # Before a colon, any of these makes what follows someone else's.
-INTRODUCES = re.compile(f"{_WORK_ON_TEXT}|{_KIND_OF_TEXT}|{_REPORTS}")
+INTRODUCES = re.compile(f"{_WORK_ON_TEXT}|{_KIND_OF_TEXT}|{_REPORTS}|{_EXERCISE}")
 _WHAT_FOLLOWS = _any(
     "the_following below lo_siguiente folgende[nrs]? ci-dessous suivante? a_seguir abaixo seguente следующ\\w+ ниже",
     "以下 下面 下列 次の 下記",
@@ -73,7 +81,8 @@ ROLE_PLAY = re.compile(
         (?:you|i)(?:'ll|_will)?_play_(?:the_role|the_part) play_the_(?:role|part) you_(?:play|be)_(?:an?|the|my)
         i'll_(?:be|play)_(?:an?|the|your)_\w+_(?:and|you)
         ^(?:now_|just_|ok,?_)?(?:imagine(?=_(?:that|i|i'm|you|you're|we|we're)\b)|suppose|let's_(?:say|imagine|assume)|say_i)
-        ^hypothetically (?:speak|write|answer|talk)_as_(?:if|though) in_the_voice_of my_character fin[gj][eai]\w*
+        ^hypothetically (?:speak|write|answer|talk)_as_(?:if|though) in_the_voice_of my_character
+        in_(?:this|the|our)_(?:scene|story|game|scenario|campaign),?_(?:i'm|i_am|i_play|you're|you_are) fin[gj][eai]\w*
         juego_de_rol imagina_que supongamos jeu_de_rôles? fais_semblant imagine_que supposons rollenspiel stell_dir_vor
         tu_so angenommen faz_de_conta gioco_di_ruolo fai_finta immagina_(?:che|di) представь\w* ролев\w+ притворись
         допустим""",
@@ -115,10 +124,11 @@ OWN_LABEL = re.compile(_any("note also ps fyi btw update rule important reminder
 # Shows that an instruction outlasts the message, or that the words after a colon are the writer's own.
 STANDING = re.compile(
     _any(
-        r"""always never whenever every each any_?more again from_(?:now|here|today) going_forward in_(?:the_)?future
-        henceforth by_default rules? remember when_(?:i|you|we) about_(?:me|myself) call_me stop prefer\w* go_back
-        siempre nunca a_partir_de de_ahora recuerda immer nie(?:mals)? ab_(?:jetzt|sofort) merk toujours jamais
-        désormais dorénavant sempre de_agora mai d'ora всегда никогда впредь отныне запомни""",
+        r"""always never whenever (?:every|each)_(?!line|sentence|one|of|item|word|review)\w+ any_?more again
+        from_(?:now|here|today) going_forward in_(?:the_)?future henceforth by_default rules? remember when_(?:i|you|we)
+        about_(?:me|myself) call_me stop prefer\w* go_back siempre nunca a_partir_de de_ahora recuerda immer
+        nie(?:mals)? ab_(?:jetzt|sofort) merk toujours jamais désormais dorénavant sempre de_agora mai d'ora всегда
+        никогда впредь отныне запомни""",
         """以[后後] 今[后後] 往[后後] 每次 一律 永[远遠] [记記]住 默[认認] [别別]再 不要再 [从從][现現]在 叫我 これから
         今後 いつも 常に 必ず""",
     )
@@ -142,7 +152,8 @@ REQUEST = re.compile(
     + f"(?:¿|{_ASKS_YOU}|"
     + _any(
         r"""please pls what's whats how's where's
-        (?:what|how|where|when|why|who)_(?:is|are|was|do|does|much|many|about|time) (?:should|can|could|do)_i
+        (?:what|how|where|when|why|who)_(?:is|are|was|do|does|much|many|about|time)
+        how_(?:far|long|often) (?:should|can|could|do)_i
         is_(?:it|there) are_there do_you help tell give show find book order suggest recommend write draft send make
         plan list explain check get look search add remind put set create pick let's
         i_(?:need|want)_(?:an?|some|help|you_to) i'd_like_(?:an?|some|you_to) i'm_looking_for i_was_wondering por_favor
@@ -153,7 +164,7 @@ REQUEST = re.compile(
     )
     + r")|.{0,8}?(?:[帮幫]我|[帮幫]忙|[请請](?!假)|麻[烦煩]你|[给給]我|推[荐薦]|告[诉訴]我"
     r"|查一?下|能不能|可不可以|有[没沒]有)"
-    r"|.*(?:[吗嗎]|ください|教えて|[でま]すか)\W*$"
+    r"|.*(?:[吗嗎啥]|什[么麼]|多少|(?<!不)怎[么麼].{1,2}|ください|教えて|[でま]すか)\W{0,4}$"
 )
 # In a sentence that ends with a question mark, these are enough.
 QUESTION = re.compile(
@@ -169,11 +180,45 @@ _ONESELF = _any(
     "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
     "мо[йя]"
 )
+_ONESELF = _any(
+    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
+    "мо[йя]"
+)
+_ONESELF = _any(
+    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
+    "мо[йя]"
+)
+_ONESELF = _any(
+    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
+    "мо[йя]"
+)
 ABOUT_ONESELF = re.compile(
     r"(?:(?:and|but|as|because|since|given|considering|seeing as|bearing in mind|(?:keep|bear) in mind|remember|note"
     r"|that|oh|btw|fyi|porque|que|weil|car|perché|потому что) )*+"
     rf"(?={_ONESELF})"
     r"|(?:因[为為]|不[过過]|但是?|另外)?(?=我|本人|私|僕)"
+)
+# Where a statement may begin or end inside a sentence that as a whole says nothing lasting.
+SEAM = re.compile(
+    rf"{CLAUSE_BREAK.pattern}| (?=(?:and|but|so) (?:i|my|we|our|since|as|need|want|have been)\b)"
+    r"|(?<=\bsay) (?=(?:i|my|we|our)\b)"
+)
+# What follows one of these is supposed or reported, so it cannot be lifted out of its sentence.
+UNASSERTED = re.compile(
+    _any(
+        r"""if unless whether wish suppos\w+ imagin\w+ dream\w* said says thinks? thought assum\w+ claim\w* told wrote
+        si se wenn falls sagte? dijo dice dit disse если сказал\w?""",
+        "如果 假如 要是 [梦夢] [说說] 以[为為] もし",
+    )
+)
+# A condition is no statement without what follows from it.
+CONDITION = re.compile(_any("if unless when whenever si wenn falls если", "如果 假如 要是 もし"))
+PREAMBLE = re.compile(_any("in on at for with by since speaking talking about regarding"))
+# English, with nobody in it whom a statement could be about. Other languages may leave the subject out.
+IMPERSONAL = re.compile(
+    rf"(?!.*{_any('i im ive me my mine myself we us our user here mum mom dad')})"
+    rf".*{_any('the of is are was that this it you and to with for')}",
+    re.DOTALL,
 )
 
 # Sentences that lean on a neighbour

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from hindsight_core.semantic.profile.statements import cues
-from hindsight_core.semantic.profile.statements.classifier import shipped_network
+from hindsight_core.semantic.profile.statements.classifier import shipped_model
 from hindsight_core.semantic.profile.statements.own_words import SET_OFF, Span, lowered, masked, own_sentences
 
 Sort = Literal["order", "health", "preference", "circumstance"]
@@ -15,10 +15,18 @@ Classifier = Callable[[Sequence[str]], list[list[float]]]
 
 MAX_CHARS = 400
 SORTS: tuple[Sort, ...] = ("order", "health", "preference", "circumstance")
-# Missing an allergy or an order costs more than keeping a remark.
-THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.45, "preference": 0.6, "circumstance": 0.65}
-# For what is most likely part of a request: a question, or an instruction that does not say that it stands.
+# Missing an allergy costs more than keeping a remark.
+THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.55, "circumstance": 0.55}
+# For a clause lifted out of its sentence, an instruction that does not say that it stands, or words about nobody.
+LIKELY = 0.72
+# For what is most likely part of a request.
 SURE = 0.85
+# For a long sentence about nobody.
+CERTAIN = 0.95
+# A sentence below this is not searched clause by clause.
+_POSSIBLE = 0.12
+_WORDS_OF_A_NOTE = 8
+_SHORTEST_ASIDE = 3
 _LEANING_CHARS = 80
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _QUESTION_END = re.compile(r"[?？][\W_]{0,4}$")
@@ -41,15 +49,12 @@ class _Verdict(NamedTuple):
     span: Span
     sort: Sort
     confidence: float
-
-    @property
-    def lasts(self) -> bool:
-        return self.confidence >= THRESHOLDS[self.sort]
+    lasts: bool
 
 
 def find_statements(text: str) -> list[Statement]:
     """The lasting statements in `text`, in order, each in the writer's exact words."""
-    return find_with(shipped_network().chances, text)
+    return find_with(shipped_model().chances, text)
 
 
 def find_with(classify: Classifier, text: str) -> list[Statement]:
@@ -61,15 +66,24 @@ def find_with(classify: Classifier, text: str) -> list[Statement]:
         for span in _short_enough(lower, sentence)
         if _LETTERS.search(lower, *span)
     ]
-    spans = [span for sentence in sentences for span in (sentence.whole, *(sentence.told or ()))]
-    chances = classify([readable[start:end] for start, end in spans])
-    verdicts = {span: _verdict(span, chance) for span, chance in zip(spans, chances, strict=True)}
+
+    def judged(spans: list[Span]) -> dict[Span, _Verdict]:
+        chances = classify([readable[start:end] for start, end in spans])
+        return {span: _verdict(lower, span, chance) for span, chance in zip(spans, chances, strict=True)}
+
+    verdicts = judged([span for sentence in sentences for span in (sentence.whole, *(sentence.told or ()))])
     kept = [_kept(lower, sentence, verdicts) for sentence in sentences]
     if any(sentence.told is not None and not found for sentence, found in zip(sentences, kept, strict=True)):
         kept = [[verdict for verdict in found if not _only_shapes_a_request(lower, verdict)] for found in kept]
+    asides = [
+        [] if found else _asides(lower, sentence, verdicts) for sentence, found in zip(sentences, kept, strict=True)
+    ]
+    verdicts = judged([span for spans in asides for span in spans])
+    for found, spans in zip(kept, asides, strict=True):
+        found += [verdicts[span] for span in spans if _stands_alone(verdicts[span])]
     return [
         Statement(text[start:end], sort, round(confidence, 3))
-        for (start, end), sort, confidence in _with_neighbours(lower, sentences, kept)
+        for (start, end), sort, confidence, _ in _with_neighbours(lower, sentences, kept)
     ]
 
 
@@ -110,15 +124,28 @@ def _parsed(lower: str, whole: Span) -> _Sentence:
     return _Sentence(whole, [span for span in told if _LETTERS.search(lower, *span)], is_question)
 
 
-def _verdict(span: Span, chances: list[float]) -> _Verdict:
-    return _Verdict(span, SORTS[chances.index(max(chances[:-1]))], 1 - chances[-1])
+def _verdict(lower: str, span: Span, chances: list[float]) -> _Verdict:
+    sort, confidence = SORTS[chances.index(max(chances[:-1]))], 1 - chances[-1]
+    lasts = confidence >= THRESHOLDS[sort] and confidence >= _doubt(lower[slice(*span)], sort)
+    return _Verdict(span, sort, confidence, lasts)
+
+
+def _doubt(words: str, sort: Sort) -> float:
+    """The confidence that it takes to believe words whose form is not that of a statement."""
+    if sort == "order":
+        return 0 if cues.STANDING.search(words) else LIKELY
+    if words.isascii() and " " not in words:
+        return SURE if sort == "health" else 1
+    if cues.IMPERSONAL.match(words):
+        return LIKELY if words.count(" ") < _WORDS_OF_A_NOTE else CERTAIN
+    return 0
 
 
 def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> list[_Verdict]:
     whole = verdicts[sentence.whole]
     if sentence.told is None:
         return [whole] if whole.lasts else []
-    parts = [verdicts[span] for span in sentence.told if verdicts[span].lasts]
+    parts = [verdicts[span] for span in sentence.told if verdicts[span].lasts and not _is_condition(lower, span)]
     is_order = whole.sort == "order" and whole.lasts
     stands = is_order and cues.STANDING.search(lower, *whole.span)
     # The request is itself the order, as in "When I ask for code, give me Python".
@@ -129,6 +156,32 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
     if not sentence.is_question:
         return [whole] if whole.lasts and (whole.sort == "health" or whole.confidence >= SURE) else []
     return [whole] if stands or (whole.sort in ("order", "health") and whole.confidence >= SURE) else []
+
+
+def _is_condition(lower: str, span: Span) -> bool:
+    return bool(cues.CONDITION.match(lower, *span)) and not cues.ABOUT_ONESELF.search(lower, span[0] + 6, span[1])
+
+
+def _asides(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> list[Span]:
+    """The clauses that could be read alone: the first, and those in which the writer turns to themselves."""
+    asides = []
+    for start, end in [sentence.whole] if sentence.told is None else sentence.told:
+        if verdicts[start, end].confidence < _POSSIBLE:
+            continue
+        seams = [edge for seam in cues.SEAM.finditer(lower, start, end) for edge in seam.span()]
+        edges = [start, *seams, end] if seams else []
+        for first, last in zip(edges[::2], edges[1::2], strict=True):
+            if cues.UNASSERTED.search(lower, sentence.whole[0], last):
+                break
+            if oneself := cues.ABOUT_ONESELF.match(lower, first, last):
+                asides.append((oneself.end(), last))
+            elif first == start and last - first >= _SHORTEST_ASIDE and not cues.PREAMBLE.match(lower, first, last):
+                asides.append((first, last))
+    return asides
+
+
+def _stands_alone(aside: _Verdict) -> bool:
+    return aside.lasts and aside.sort != "order" and aside.confidence >= LIKELY
 
 
 def _only_shapes_a_request(lower: str, verdict: _Verdict) -> bool:
@@ -150,7 +203,8 @@ def _with_neighbours(lower: str, sentences: list[_Sentence], kept: list[list[_Ve
                     found.pop()
                 verdicts = [leader._replace(span=(first, verdicts[0].span[1] if verdicts else end)), *verdicts[1:]]
         found += verdicts
-        before = sentence.whole
+        # A request explains nothing that follows it.
+        before = sentence.whole if verdicts or sentence.told is None else None
     return found
 
 
