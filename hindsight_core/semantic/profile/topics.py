@@ -61,7 +61,7 @@ _WORDS = {
         basketball knee injury
         运动 健身 跑步 游泳 瑜伽 锻炼 爬山 膝盖 ejercicio deporte""",
     "money": """
-        budget cheap expensive afford price luxury spend invest investment savings loan debt mortgage account bank tax currency
+        budget cheap expensive afford price luxury spend invest investment savings loan debt mortgage bank tax currency
         钱 预算 便宜 价格 理财 投资 贷款 presupuesto dinero geld""",
     "shopping": """
         shop brand clothes clothing wear outfit shoe jacket dress shirt fabric leather wool fashion skincare makeup
