@@ -66,6 +66,9 @@ class Database(Protocol):
     def scrub(self) -> None:
         """Clear what the back end's files still hold of erased rows, if that is owed. Not within a transaction."""
 
+    def rest(self) -> None:
+        """After work that is part of opening, so that a server that only opens a store may then fork in any way."""
+
     def close(self) -> None: ...
 
 

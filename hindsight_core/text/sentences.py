@@ -11,6 +11,7 @@ _END = re.compile(
 _WORD_BEFORE = re.compile(r"(?<![\w'’.])[\w.]+\Z")
 _NEXT = re.compile(r"[ \t]*+(.?)")
 _INITIALS = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]")
+_NAME_INITIALS = re.compile(r"(?!U\.[SK]|[AP]\.M|D\.C)(?:[A-Z]\.)+[A-Z]")
 # These stand before a name or an example, so a capital after them begins no sentence.
 _LEADING = re.compile(
     r"mrs?|ms|dr|dra|prof|st|mt|sra?|srta|mme|mlle|sig|dott|hr|vs|cf|e\.g|i\.e|z\.b|d\.h|bzw|ggf|ej|т\.е|ул|г|им"
@@ -79,6 +80,8 @@ def _goes_on(text: str, start: int, end: re.Match[str]) -> bool:
     if len(word) == 1 and word.isupper():
         # An initial, unless it ends "vitamin D. I take..." or "in C. The rest...".
         return word != "I" and not _OPENER.match(text, end.end())
+    if _NAME_INITIALS.fullmatch(word):
+        return not _OPENER.match(text, end.end())
     if word.lower() == "no":
         return following.isdigit()
     return bool(_TRAILING.fullmatch(word.lower()) or _INITIALS.fullmatch(word)) and (

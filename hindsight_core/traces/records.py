@@ -78,5 +78,10 @@ def trace_of(stored: StoredTrace) -> Trace:
         at=stored.at,
         query=stored.query,
         prompt="\n\n".join(addition.text for addition in stored.additions),
-        ids=list(dict.fromkeys(id for line in lines for id in line.versions)),
+        ids=list(dict.fromkeys(id for line in lines for id in _quoted_by(line))),
     )
+
+
+def _quoted_by(line: Line) -> list[str]:
+    """A sentence in the profile is known by the episode in which it was last said."""
+    return [line.sources[0] if id.startswith("profile-") and line.sources else id for id in line.versions]

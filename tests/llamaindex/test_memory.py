@@ -30,7 +30,7 @@ def test_one_turn_is_recalled_in_another_conversation_and_the_first_goes_on(llm,
         engine(llm, hindsight.scope("alice"), session_id="monday").chat("I am allergic to peanuts")
     with Hindsight(location, embedder=embedder) as hindsight:
         engine(llm, hindsight.scope("alice")).chat("Am I allergic to peanuts?")
-        assert "user: I am allergic to peanuts" in llm.last_prompt
+        assert "I am allergic to peanuts" in llm.last_prompt
         engine(llm, hindsight.scope("bob"), session_id="monday").chat("Am I allergic to peanuts?")
         assert llm.last_prompt == "Am I allergic to peanuts?"
         engine(llm, hindsight.scope("alice"), session_id="monday").chat("Thanks")

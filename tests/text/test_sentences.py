@@ -11,6 +11,7 @@ from hindsight_core.text.sentences import sentence_spans
         "One.| Two!| Three?| Four",
         "i moved.| it was fine",
         "Dr. Lee saw J. K. Rowling at 3 p.m. on Jan. 5.| She left.",
+        "I like J.R.R. Tolkien.| I moved to the U.S.| Taxes are odd.| I work in L.A.| It is hot.",
         "I take vitamin D.| My doctor said no.| fine",
         "It costs 3.50, e.g. Tea.| See https://a.example/b.html?q=1.| Then run a.py now.",
         "Steps:|\n1. Mix it.|\n2. Bake it|\n- eat|\r\n\r\nDone",

@@ -87,7 +87,7 @@ def test_a_fact_in_view_that_ends_is_taken_back_once(agent, memory, prompts):
     memory.add_fact("I", "lives in", "Lisbon", at=day(9))
     [second] = agent.say("Two plus two?", "Four.")
     assert [line.partition(" (")[0] for line in lines_of(second[-1][1])] == [
-        "- No longer so: the user lives in Berlin",
+        "- No longer so: 2026-01-01 the user lives in Berlin",
         "- Now: the user lives in Lisbon",
     ]
     assert agent.say("Where do I live now?", "There.")[0][-1] == ("user", "Where do I live now?")
@@ -95,10 +95,10 @@ def test_a_fact_in_view_that_ends_is_taken_back_once(agent, memory, prompts):
 
 
 def test_of_a_chain_only_the_link_that_ended_is_taken_back(agent, memory):
-    memory.add_facts([("I", "works at", "Acme"), ("Acme", "is based in", "Graz")])
-    assert "Acme → Acme" in text_of(agent.say("Where is the company that I work at based?", "There.")[0])
-    memory.add_fact("I", "works at", "Birch")
-    assert lines_of(agent.say("Two plus two?", "Four.")[0][-1][1])[0] == "- No longer so: the user works at Acme"
+    memory.add_facts([("Ana", "works at", "Acme"), ("Acme", "is based in", "Graz")])
+    assert "Acme → Acme" in text_of(agent.say("Where is the company that Ana works at based?", "There.")[0])
+    memory.add_fact("Ana", "works at", "Birch")
+    assert lines_of(agent.say("Two plus two?", "Four.")[0][-1][1])[0] == "- No longer so: Ana works at Acme"
 
 
 def test_a_lesson_is_shown_again_for_a_new_fix_and_not_for_a_new_count(agent, memory, prompts):

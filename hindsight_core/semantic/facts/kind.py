@@ -69,6 +69,7 @@ class Facts(DerivedKind):
             self._mirror.wait_for_server(options.neo4j_wait_seconds)
             background.ask(self._sync)
         refile_if_outdated(database, self.graph)
+        database.rest()
         self._finder = FactFinder(self.graph, search, self._mirror or search, journal.embedding, options.max_hops)
         if self.extraction.extractor:
             background.ask(self._extract)

@@ -103,6 +103,9 @@ class PostgresDatabase:
     def scrub(self) -> None:
         """Nothing to do: the server's vacuuming and the retention of its log decide when deleted rows are gone."""
 
+    def rest(self) -> None:
+        """A child makes its own connections, however it was forked."""
+
     def close(self) -> None:
         self._closed = True
         self._pool.close()

@@ -62,7 +62,7 @@ class SqliteDatabase:
         except StoreError:
             self.close()
             raise
-        self._pool.rest()  # A server that only opens the file may then fork in any way.
+        self.rest()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         with self.connection() as connection:
@@ -147,6 +147,9 @@ class SqliteDatabase:
                 "Erased text may remain in the store's files (%s). Closing or catch_up() will try again.",
                 error.__cause__ or error,
             )
+
+    def rest(self) -> None:
+        self._pool.rest()
 
     def close(self) -> None:
         self._pool.close()
