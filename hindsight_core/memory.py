@@ -32,6 +32,7 @@ from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import check_messages
 from hindsight_core.model.scope import Scope
+from hindsight_core.recall.context import Said
 from hindsight_core.recall.options import RecallOptions, Weights
 from hindsight_core.recall.query import read_query
 from hindsight_core.result import Recall, within_budget
@@ -449,9 +450,11 @@ def watch_for_erasure(memory: Memory) -> ErasureTest:
     return memory._engine.erasures.watch(memory._scope)
 
 
-def recall_uncut(memory: Memory, query: str, task_type: str | None, options: RecallOptions, **search: Any) -> Recall:
+def recall_uncut(
+    memory: Memory, query: str, task_type: str | None, options: RecallOptions, said: Sequence[Said] = (), **search: Any
+) -> Recall:
     """`Memory.recall` for a caller that fits the prompt itself. `search` has the other fields of a `Search`."""
-    asked = read_query(query, datetime.now(options.resolved_timezone), task_type, memory._engine.embedding)
+    asked = read_query(query, datetime.now(options.resolved_timezone), task_type, memory._engine.embedding, said)
     return memory._engine.find(Search(memory._scope, asked, options, **search))
 
 

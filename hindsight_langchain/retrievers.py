@@ -10,6 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import PrivateAttr
 
 from hindsight_core import Memory, Recall
+from hindsight_core.episodic.block import passages
 from hindsight_core.model.checks import (
     MAX_TOP_K,
     check_count,
@@ -78,7 +79,7 @@ class EpisodicRetriever(_MemoryRetriever):
     def _documents(self, found: Recall) -> list[Document]:
         return [
             Document(
-                hit.text,
+                text,
                 id=hit.id,
                 metadata={
                     "score": hit.score,
@@ -90,7 +91,7 @@ class EpisodicRetriever(_MemoryRetriever):
                     "count": hit.count,
                 },
             )
-            for hit in found.episodes
+            for hit, text in passages(found.episodes)
         ]
 
 

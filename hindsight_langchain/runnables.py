@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.documents import Document
@@ -12,13 +13,14 @@ from langchain_core.tools import BaseTool
 from hindsight_core import InvalidInputError
 from hindsight_core.model.checks import check_list, check_name, check_optional_name, wrong_type
 from hindsight_core.model.handles import Handle
+from hindsight_core.model.messages import Message
 from hindsight_core.turns.documents import Layout
 from hindsight_core.turns.guard import MemorySource
 from hindsight_core.turns.policy import Judge, TaskType, as_query
 from hindsight_core.turns.turn import Turn
 from hindsight_langchain.callers import Callers, policy_of, session_id, task_type_of_call
 from hindsight_langchain.documents import Documents, Retriever, passages_of
-from hindsight_langchain.messages import as_messages, latest_turn, request_text
+from hindsight_langchain.messages import as_messages, last_request, latest_turn, request_text, to_core
 
 _USUAL_KEYS = ("input", "question", "query", "messages")
 
@@ -55,7 +57,8 @@ def recall_runnable(
 
     def variables(given: dict[str, Any], query: str, sources: list[Document], config: RunnableConfig) -> Any:
         memory, given_type = callers.of_call(config), task_type_of_call(config)
-        found = policy.recall(memory, query, given_type or policy.classify(query), names) if query else None
+        task_type = given_type or (policy.classify(query) if query else None)
+        found = policy.recall(memory, query, task_type, names, None, _conversation(given, query))
         grounding = policy.lay_out(found, passages := passages_of(sources))
         blocks = policy.blocks_apart(found, grounding, passages)
         if "profile" in given:  # The application's own variable of that name
@@ -117,6 +120,20 @@ def read_input(value: object, input_key: str | None) -> tuple[dict[str, Any], st
     if not isinstance(asked, str | list | tuple):
         raise wrong_type(f"The input's {key!r}", "a string or a list of messages", asked)
     return dict(value), as_query(asked) if isinstance(asked, str) else request_text(as_messages(key, asked))
+
+
+def _conversation(given: Mapping[str, Any], query: str) -> list[Message]:
+    """What was said before the question, from whichever of a chain's variables holds messages."""
+    for value in given.values():
+        if isinstance(value, list | tuple) and value:
+            with suppress(InvalidInputError):
+                messages = as_messages("The history", value)
+                # Any list of strings would pass for the user's messages.
+                if any(message.type == "ai" for message in messages):
+                    asked_at = last_request(messages) if request_text(messages) == query else None
+                    is_answered = messages[-1].type == "ai"
+                    return [to_core(message) for message in (messages if is_answered else messages[:asked_at])]
+    return []
 
 
 def _id_of(answer: BaseMessage, session: str | None) -> str | None:

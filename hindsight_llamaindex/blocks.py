@@ -20,7 +20,7 @@ from hindsight_llamaindex.messages import to_openai
 
 # A context engine makes a template of whatever `Memory` returns, and there is no way to escape a brace in one.
 _ENGINE_VARIABLE = re.compile(r"\{(context_str|context_msg|query_str|existing_answer)\}")
-_IN_ORDER_OF_TIME = ("<recalled_profile>",)
+_IN_ORDER_OF_TIME = ("<recalled_profile>", "<recalled_episodes>")
 
 
 class _TierBlock(BaseMemoryBlock[str]):
@@ -46,12 +46,15 @@ class _TierBlock(BaseMemoryBlock[str]):
         watch_calls()
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
-        query = next((as_query(m.content or "") for m in reversed(messages or []) if m.role == "user"), "")
-        if not query:
+        messages = messages or []
+        asked_at = max((at for at, message in enumerate(messages) if message.role == "user"), default=None)
+        if asked_at is None or not (query := as_query(messages[asked_at].content or "")):
             return ""
+        earlier = [to_openai(m) for m in messages[:asked_at] if m.role in ("user", "assistant")]
         call, policy = current_call(), self._policy
         tools = (call.tool_names or None) if call else None
-        found = await self._scope.off_loop(policy.recall, self._scope.memory, query, policy.classify(query), tools)
+        memory, task_type = self._scope.memory, policy.classify(query)
+        found = await self._scope.off_loop(policy.recall, memory, query, task_type, tools, None, earlier)
         if found is None:
             return ""
         of_this_tier = with_records(found, {name: records_of(found)[name] for name in TIERS[self._tier]})

@@ -7,6 +7,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from hindsight_core import Recall, RecallOptions
+from hindsight_core.episodic.block import passages
 from hindsight_core.model.checks import check_optional_name
 from hindsight_core.semantic.facts.block import fact_block
 from hindsight_core.text.inert import inert_line
@@ -51,7 +52,7 @@ class EpisodicRetriever(_TierRetriever):
         return [
             _node(
                 hit.id,
-                hit.text,
+                text,
                 hit.score,
                 shown={
                     "date": str(hit.at.astimezone(found.timezone).date()),
@@ -60,7 +61,7 @@ class EpisodicRetriever(_TierRetriever):
                 },
                 hidden={"kind": hit.kind, "task_type": hit.task_type, "count": hit.count},
             )
-            for hit in found.episodes
+            for hit, text in passages(found.episodes)
         ]
 
 

@@ -1,33 +1,48 @@
 """Recall of episodes: find candidates, gate them on relevance, score them, and load the best."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hindsight_core.episodic.exchanges import Exchanges
+from hindsight_core.episodic.idle import idle_among, is_empty, is_in_view
 from hindsight_core.episodic.index_entries import searched_text
-from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.ranking.gate import Mask, Overlap, in_support, measure_overlap, on_topic
+from hindsight_core.episodic.ranking.candidates import CandidateSearch, only
+from hindsight_core.episodic.ranking.gate import Mask, Overlap, focus_of, in_support, measure_overlap, on_topic
 from hindsight_core.episodic.ranking.relevance import RERANKED, SHARE, rerank, shares_of, signals_of
 from hindsight_core.episodic.ranking.shared_words import HITS_TO_READ, sharing_a_word
-from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation
+from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key
 from hindsight_core.episodic.table import EpisodeTable
-from hindsight_core.kind import Found
-from hindsight_core.model.scope import Scope
-from hindsight_core.model.search import IS_TASK, Candidates, Floats
+from hindsight_core.kind import Search
+from hindsight_core.model.search import IS_TASK, POSITION_BITS, Candidates, Floats
 from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.options import RecallOptions, Reranker
 from hindsight_core.recall.query import Query
+from hindsight_core.text.excerpts import Focus
 from hindsight_core.text.terms import hash_label
 
 _log = logging.getLogger("hindsight")
 
 # To move up when confidence pushes a hit down.
 _SPARE_HITS = 3
+_MOST_RANKINGS = 4
+_MOST_LATER = 6
 _DAY_SECONDS = 86_400
 _NOT_EMBEDDED = "Some memories are not embedded yet, and can be found by keyword only."
 
-Key = tuple[Scope, str]
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    hits: list[EpisodeHit]
+    """Best first, with a few to spare."""
+    later: Sequence[EpisodeHit] = ()
+    """Weaker matches that came after some of them, and so may change them."""
+    focus: Focus = field(default_factory=dict)
+    order: Mapping[Key, int] = field(default_factory=dict)
+    """The order in which the hits were written."""
+    degraded: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +56,7 @@ class _Ranking:
     recency: Floats
     type_match: Mask
     options: RecallOptions
+    is_of_the_past: bool
 
     def best(self, count: int) -> list[int]:
         """Like tasks take one place. A repeated note is an event of its own, but gets only a place left over."""
@@ -59,7 +75,28 @@ class _Ranking:
             if len(firsts) == count:
                 break
         chosen = {*firsts.values(), *list(repeats.values())[: max(self.options.top_k - len(firsts), 0)]}
-        return [row for row in order if row in chosen]
+        best = [row for row in order if row in chosen]
+        if self.is_of_the_past or len(set(traits["likeness"][rows].tolist())) == len(rows):
+            return best
+        latest = {row: self._latest_like(row) for row in firsts.values()}
+        return [row if latest.get(row, row) in chosen else latest[row] for row in best]
+
+    def _latest_like(self, row: int) -> int:
+        """The latest copy speaks for the others, if it has all that the query found in this one."""
+        traits, holds = self.overlap.traits, self.overlap.holds
+        alike = np.flatnonzero(self.passes & (traits["likeness"] == traits["likeness"][row]))
+        alike = alike[(holds[alike] >= holds[row]).all(axis=1)]
+        latest = int(alike[np.lexsort((alike, traits["at"][alike]))[-1]])
+        return row if self.keys[latest] == self.keys[row] else latest
+
+    def later_than(self, rows: list[int]) -> list[int]:
+        """The best of the others that a person said after one of these. They need not have passed the gate."""
+        traits = self.overlap.traits
+        is_later = (traits["at"] > traits["at"][rows[: self.options.top_k]].min()) & ~self.overlap.by_model
+        others = np.flatnonzero(is_later & ~np.isin(traits["likeness"], traits["likeness"][rows]))
+        own = (self.shares["meaning"] + self.shares["keywords"])[others].round(6)
+        later: list[int] = others[np.lexsort((others, own))[::-1][:_MOST_LATER]].tolist()
+        return later
 
     def explain(self, row: int) -> Explanation:
         signals = {name: float(share[row]) for name, share in self.shares.items()}
@@ -81,88 +118,106 @@ class EpisodeFinder:
         self._table = table
         self._warned_thresholds: set[float] = set()
 
-    def find(self, scope: Scope, query: Query, options: RecallOptions) -> Found:
+    def find(self, search: Search, exchanges: Exchanges) -> Matches:
+        """What would tell nothing is taken out and the rest ranked again, so that it brings in no neighbours either."""
+        scope, query, options = search.scope, search.query, search.options
         if is_beyond_embedder(query):
             options = replace(options, top_k=max(options.top_k, HITS_TO_READ))
         found = self._search.find(scope, query, options)
-        ranking = self._rank(scope, query, options, found) if any(len(layer.ids) for layer in found) else None
-        if ranking and options.reranker:
-            ranking = self._reranked(ranking, query, options.reranker)
         degraded = _NOT_EMBEDDED if any(layer.has_pending for layer in found) else None
-        hits = self._hits(ranking) if ranking else []
-        return Found(sharing_a_word(hits, query) if hits and options.threshold is None else hits, degraded)
-
-    def _rank(self, scope: Scope, query: Query, options: RecallOptions, found: list[Candidates]) -> _Ranking | None:
-        overlap = measure_overlap(found, query)
-        passes = on_topic(overlap, query, options.threshold)
-        if not passes.any():
-            self._warn_of_threshold(overlap, query, options.threshold)
-            return None
-        if overlap.names.any() and options.threshold is None:
-            found = self._search.past_names(scope, query, options, found, overlap.names)
-            if not any(len(layer.ids) for layer in found):
-                return None
-            overlap = measure_overlap(found, query)
-            passes = on_topic(overlap, query, None)
-        signals = signals_of(overlap, query)
-        passes |= in_support(overlap, query, options.threshold, signals.get("conversation", signals["meaning"]))
-        age_days = np.maximum(query.now.timestamp() - overlap.traits["at"], 0) / _DAY_SECONDS
-        return _Ranking(
-            keys=[(layer.scope, id) for layer in found for id in layer.ids],
-            overlap=overlap,
-            passes=passes,
-            shares=shares_of(signals),
-            recency=0.5 ** (age_days / options.half_life_days),
-            type_match=overlap.traits["task_type"] == (hash_label(query.task_type) or -1),
-            options=options,
+        loaded: dict[Key, Episode] = {}
+        idle = self._in_view(found, search, loaded)
+        overlap = self._past_gate(query, options, _without(found, idle))
+        # Once a person's name has led to the topic, the turns without it need only be near.
+        is_named = bool(overlap and options.threshold is None and overlap.names.any())
+        if overlap and options.threshold is None and overlap.speakers.any():
+            found = self._search.past_names(scope, query, options, found, overlap.speakers)
+            overlap = self._past_gate(query, options, _without(found, idle), is_open=is_named)
+        count = options.top_k + _SPARE_HITS
+        for attempt in range(1, _MOST_RANKINGS + 1):
+            if not overlap:
+                return Matches([], degraded=degraded)
+            ranking = _rank(query, options, _without(found, idle), overlap)
+            rows = ranking.best(count * attempt)
+            if not (more := idle_among(self._hits(ranking, rows, loaded), search, exchanges)):
+                break
+            idle |= more
+            overlap = self._past_gate(query, options, _without(found, idle), is_open=is_named)
+        if options.reranker:
+            ranking = self._reranked(ranking, query, options.reranker)
+        if options.reranker or attempt > 1:
+            rows = [row for row in ranking.best(len(rows)) if ranking.keys[row] not in idle][:count]
+        if not rows:
+            return Matches([], degraded=degraded)
+        hits = self._counted(self._hits(ranking, rows, loaded))
+        later = self._hits(ranking, ranking.later_than(rows), loaded)
+        return Matches(
+            hits=sharing_a_word(hits, query) if options.threshold is None else hits,
+            later=[hit for hit in later if not is_empty(hit.episode)],
+            focus=focus_of(ranking.overlap, query),
+            order={ranking.keys[row]: row for row in rows},
+            degraded=degraded,
         )
+
+    def _in_view(self, found: list[Candidates], search: Search, loaded: dict[Key, Episode]) -> set[Key]:
+        """The turns of a long thread could be all of its best matches."""
+        if not search.in_view:
+            return set()
+        session = hash_label(search.session_id) >> POSITION_BITS
+        rows = ((layer, np.flatnonzero(layer.traits["place"] >> POSITION_BITS == session)) for layer in found)
+        loaded |= self._table.load([(layer.scope, layer.ids[row]) for layer, its_rows in rows for row in its_rows])
+        return {key for key, episode in loaded.items() if is_in_view(episode, search)}
+
+    def _past_gate(
+        self, query: Query, options: RecallOptions, found: list[Candidates], *, is_open: bool = False
+    ) -> Overlap | None:
+        """None if no candidate is on the query's topic."""
+        if not any(len(layer.ids) for layer in found):
+            return None
+        overlap = measure_overlap(found, query)
+        if is_open or on_topic(overlap, query, options.threshold).any():
+            return overlap
+        self._warn_of_threshold(overlap, query, options.threshold)
+        return None
 
     def _reranked(self, ranking: _Ranking, query: Query, reranker: Reranker) -> _Ranking:
         rows = ranking.best(max(RERANKED, ranking.options.top_k + _SPARE_HITS))
-        episodes = self._load([ranking.keys[row] for row in rows])
+        episodes = self._table.load([ranking.keys[row] for row in rows])
         rows = [row for row in rows if ranking.keys[row] in episodes]
         texts = [searched_text(episodes[ranking.keys[row]]) for row in rows]
-        if len(rows) < 2 or (scores := rerank(reranker, query.text, texts)) is None:
+        asked = f"{query.context}\n{query.text}".lstrip()
+        if len(rows) < 2 or (scores := rerank(reranker, asked, texts)) is None:
             return ranking
         opinion = np.zeros(len(ranking.keys))
         opinion[rows] = SHARE * scores
         shares = {name: share * (1 - SHARE) for name, share in ranking.shares.items()}
         return replace(ranking, shares=shares | {"reranker": opinion})
 
-    def _hits(self, ranking: _Ranking) -> list[EpisodeHit]:
-        rows = ranking.best(ranking.options.top_k + _SPARE_HITS)
-        episodes = self._load([ranking.keys[row] for row in rows])
-        likenesses = ranking.overlap.traits["likeness"][rows].tolist()
-        chosen = [
-            (ranking.keys[row][0], episode, likeness, ranking.explain(row))
-            for row, likeness in zip(rows, likenesses, strict=True)
-            if (episode := episodes.get(ranking.keys[row]))
-        ]
-        tasks = [(scope, likeness) for scope, episode, likeness, _ in chosen if episode.kind == "task"]
-        counts = {
-            scope: self._table.count_alike(scope, [likeness for its_scope, likeness in tasks if its_scope == scope])
-            for scope in {scope for scope, *_ in chosen}
-        }
+    def _hits(self, ranking: _Ranking, rows: list[int], loaded: dict[Key, Episode]) -> list[EpisodeHit]:
+        loaded |= self._table.load([ranking.keys[row] for row in rows if ranking.keys[row] not in loaded])
         return [
             EpisodeHit(
                 id=episode.id,
                 text=episode.text,
-                score=explanation.score,
-                count=counts[scope].get(likeness, 1),
+                score=(explanation := ranking.explain(row)).score,
                 explanation=explanation,
                 episode=episode,
-                scope=scope,
+                scope=ranking.keys[row][0],
                 likeness=likeness,
             )
-            for scope, episode, likeness, explanation in chosen
+            for row, likeness in zip(rows, ranking.overlap.traits["likeness"][rows].tolist(), strict=True)
+            if (episode := loaded.get(ranking.keys[row]))
         ]
 
-    def _load(self, keys: list[Key]) -> dict[Key, Episode]:
-        return {
-            (scope, id): episode
-            for scope in {scope for scope, _ in keys}
-            for id, episode in self._table.get(scope, [id for its_scope, id in keys if its_scope == scope]).items()
+    def _counted(self, hits: list[EpisodeHit]) -> list[EpisodeHit]:
+        tasks = [hit for hit in hits if hit.kind == "task"]
+        counts = {
+            scope: self._table.count_alike(scope, [hit.likeness for hit in tasks if hit.scope == scope])
+            for scope in {hit.scope for hit in tasks}
         }
+        return [
+            replace(hit, count=counts[hit.scope].get(hit.likeness, 1)) if hit.kind == "task" else hit for hit in hits
+        ]
 
     def _warn_of_threshold(self, overlap: Overlap, query: Query, threshold: float | None) -> None:
         if threshold is None or threshold in self._warned_thresholds:
@@ -177,3 +232,25 @@ class EpisodeFinder:
                 best,
                 query.calibration.threshold,
             )
+
+
+def _without(found: list[Candidates], idle: Set[Key]) -> list[Candidates]:
+    if not idle:
+        return found
+    return [only(layer, np.array([(layer.scope, id) not in idle for id in layer.ids], bool)) for layer in found]
+
+
+def _rank(query: Query, options: RecallOptions, found: list[Candidates], overlap: Overlap) -> _Ranking:
+    signals = signals_of(overlap, query)
+    supports = in_support(overlap, query, options.threshold, signals.get("conversation", signals["meaning"]))
+    age_days = np.maximum(query.now.timestamp() - overlap.traits["at"], 0) / _DAY_SECONDS
+    return _Ranking(
+        keys=[(layer.scope, id) for layer in found for id in layer.ids],
+        overlap=overlap,
+        passes=on_topic(overlap, query, options.threshold) | supports,
+        shares=shares_of(signals),
+        recency=0.5 ** (age_days / options.half_life_days),
+        type_match=overlap.traits["task_type"] == (hash_label(query.task_type) or -1),
+        options=options,
+        is_of_the_past=bool(query.periods),
+    )

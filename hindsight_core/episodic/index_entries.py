@@ -5,6 +5,7 @@ from datetime import UTC, tzinfo
 
 from hindsight_core.episodic.error_signature import cause_of
 from hindsight_core.episodic.records import Episode, with_speaker
+from hindsight_core.episodic.results import result_terms, results_of
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.model.checks import local_time
 from hindsight_core.model.scope import Scope
@@ -45,10 +46,16 @@ def likeness_of(episode: Episode) -> int:
 
 
 def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vector | None, zone: tzinfo = UTC) -> Entry:
+    """A task must carry its steps."""
     text = searched_text(episode)
     terms = terms_of(text)
     if episode.request:
         terms += terms_of(episode.request[_REQUEST_CHARS:])
+    if episode.kind == "task":
+        # Each once, so that a long answer or result does not outweigh what was asked.
+        said = [*terms_of(episode.answer or "", or_any=False), *result_terms(results_of(episode.steps))]
+        known = set(terms)
+        terms += [term for term in dict.fromkeys(said) if term not in known]
     said_at = local_time(episode.at, zone)
     periods = split_periods(episode.text[:_DATED_CHARS], said_at)[0] if episode.kind != "task" else []
     session = hash_label(episode.session_id) >> POSITION_BITS << POSITION_BITS
@@ -60,7 +67,7 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
         place=0 if position is None else session + position,
         task_type=hash_label(episode.task_type),
         likeness=likeness,
-        speaker=hash_term(_name_term(episode.speaker)) if episode.speaker else 0,
+        speaker=speaker_hash(episode.speaker) if episode.speaker else 0,
         length=len(terms),
         flags=IS_TASK * (episode.kind == "task")
         | ASKS * asks
@@ -70,7 +77,7 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
     return Entry(episode.id, vector, hash_terms(terms), traits)
 
 
-def _name_term(speaker: str) -> str:
-    """The term by which a query would name this speaker: the first of two characters or more."""
+def speaker_hash(speaker: str) -> int:
+    """Of the term by which a query would name this speaker: the first of two characters or more."""
     terms = terms_of(speaker)
-    return next((term for term in terms if len(term) > 1), terms[0])
+    return hash_term(next((term for term in terms if len(term) > 1), terms[0]))

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
 from hindsight_core import forks
+from hindsight_core.episodic.exchanges import Exchanges
 from hindsight_core.episodic.export import EpisodeSection
-from hindsight_core.episodic.finder import EpisodeFinder
+from hindsight_core.episodic.finder import EpisodeFinder, Matches
 from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.last_time import last_conversation
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.records import Episode, EpisodeHit, with_speaker
+from hindsight_core.episodic.records import with_speaker
+from hindsight_core.episodic.telling import LaterThan, Telling, Weigh
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Replacement, Search
-from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.store import Store
@@ -21,9 +22,6 @@ from hindsight_core.threads import Background
 
 _SAVE_RECALLED_SECONDS = 30
 _PENDING_SECONDS = 5
-
-LaterThan = Callable[[Scope, Sequence[Episode]], Mapping[str, Sequence[tuple[Scope, str]]]]
-"""For each episode's id, the layer and id of later episodes that change something said in it."""
 
 
 class Episodes(MemoryKind):
@@ -42,7 +40,7 @@ class Episodes(MemoryKind):
         journal: Journal,
         background: Background,
         *,
-        weigh: Callable[[Scope, Sequence[EpisodeHit]], list[EpisodeHit]],
+        weigh: Weigh,
         erase: Callable[[Scope, Sequence[str]], bool],
     ) -> None:
         self.sections = {"episode": EpisodeSection(journal, store.database)}
@@ -69,26 +67,14 @@ class Episodes(MemoryKind):
 
     def rank(self, search: Search) -> Found:
         """What `find` finds, with nothing noted as recalled."""
-        options, top_k = search.options, search.options.top_k
-        if search.in_view:  # Other episodes are to take the places of those that the model can read.
-            options = replace(options, top_k=min(top_k + len(search.in_view), 3 * top_k, MAX_TOP_K))
-        found = self._finder.find(search.scope, search.query, options)
-        hits = [
-            hit
-            for hit in self._weigh(search.scope, found.records)[: options.top_k]
-            if hit.episode.session_id != search.session_id or (hit.episode.request or hit.text) not in search.in_view
-        ]
-        return Found(self._after_changes(search.scope, hits[:top_k])[:top_k], found.degraded)
-
-    def _after_changes(self, scope: Scope, hits: list[EpisodeHit]) -> list[EpisodeHit]:
-        later = self.later_than(scope, [hit.episode for hit in hits]) if self.later_than and hits else {}
-        ordered: dict[tuple[Scope, str], EpisodeHit] = {}
-        for hit in hits:
-            for layer, id in later.get(hit.id, ()):
-                for new in self._journal.table.get(layer, [id]).values():
-                    ordered.setdefault((layer, id), replace(hit, id=id, text=new.text, episode=new, scope=layer))
-            ordered.setdefault((hit.scope, hit.id), hit)
-        return list(ordered.values())
+        table = self._journal.table
+        exchanges = Exchanges(table)
+        if search.query.asks_of_last_time:
+            matches = Matches(last_conversation(table, search))
+        else:
+            matches = self._finder.find(search, exchanges)
+        telling = Telling(table, search, exchanges, self._weigh, self.later_than)
+        return Found(telling.hits(matches) if matches.hits else [], matches.degraded)
 
     def save_recalled(self) -> None:
         """Consolidation spares the tasks that were recalled. They are noted in batches, so that no recall writes."""

@@ -16,6 +16,7 @@ from hindsight_core.model.messages import Message
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.chat import ChatModel
 from hindsight_core.text.redaction import Redactor
+from hindsight_core.text.sizes import shorten_middle
 
 _OPEN = ("running", "abandoned")
 _MOST_REDACTORS = 10_000
@@ -42,8 +43,8 @@ class Recorder:
 
     def start(self, scope: Scope, task: Episode) -> None:
         request = self.shorten_request(task.request or "", MAX_REQUEST_CHARS)
-        running = replace(task, request=request, text=clip_words(request), status="running", ended_at=None, lesson=None)
-        self.journal.write(scope, [running], owner=this_process())
+        running = replace(task, request=request, text=clip_words(request), status="running", ended_at=None)
+        self.journal.write(scope, [replace(running, lesson=None, answer=None)], owner=this_process())
 
     def resume(self, scope: Scope, id: str) -> None:
         task = self._open_task(scope, id)
@@ -161,7 +162,8 @@ def _require_open(id: str, status: str | None) -> None:
 
 
 def _summarised(task: Episode, answer: str | None) -> Episode:
-    task = replace(task, lesson=task.lesson or derive_lesson(task))
+    kept = shorten_middle(answer, MAX_REQUEST_CHARS) if answer else None
+    task = replace(task, lesson=task.lesson or derive_lesson(task), answer=kept)
     return replace(task, text=derive_summary(task, answer))
 
 

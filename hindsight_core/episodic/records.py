@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hindsight_core.model.display import Displayed
 from hindsight_core.model.scope import Scope
@@ -13,6 +13,8 @@ Status = Literal["success", "failure", "partial", "unknown", "running", "abandon
 EpisodeKind = Literal["task", "note", "turn", "conversation", "practice"]
 Role = Literal["user", "assistant"]
 WriteStrategy = Literal["task_level", "turn_level"]
+Purpose = Literal["match", "last conversation", "outcome", "background", "reply"]
+Key = tuple[Scope, str]
 
 OUTCOMES = ("success", "failure", "partial", "unknown")
 STATUSES = (*OUTCOMES, "running", "abandoned")
@@ -99,6 +101,18 @@ class Explanation:
         )
 
 
+class Part(NamedTuple):
+    """An episode as a prompt shows it, for its own sake or beside another."""
+
+    episode: Episode
+    text: str
+    fuller: str
+    """For a prompt with room to spare."""
+    purpose: Purpose
+    place: tuple[datetime, str, int]
+    """Sorts parts as they were said."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EpisodeHit:
     id: str
@@ -117,6 +131,13 @@ class EpisodeHit:
     """Where it is stored: the asking scope, or a shared layer, in which an id is ""."""
     likeness: int = field(repr=False)
     """Equal for near-identical episodes."""
+    parts: tuple[Part, ...] = field(default=(), repr=False)
+    """Its own, and then those of the talk that belongs to it."""
+
+    @property
+    def excerpt(self) -> str:
+        """The part of it that bears on the query. A task's has its answer, and what a tool returned if that tells."""
+        return self.parts[0].fuller if self.parts else self.text
 
     @property
     def at(self) -> datetime:
@@ -133,3 +154,7 @@ class EpisodeHit:
     @property
     def task_type(self) -> str | None:
         return self.episode.task_type
+
+
+def key_of(hit: EpisodeHit) -> Key:
+    return hit.scope, hit.id

@@ -20,6 +20,15 @@ def is_someone_else(name: str, user_id: str) -> bool:
     return is_comparable and not any(word in user_id or user_id in word for word in name.split())
 
 
+def is_by_model(episode: Episode) -> bool:
+    return episode.role == "assistant" or (not episode.role and (episode.speaker or "").casefold() in MODEL_SPEAKERS)
+
+
+def named_speaker(episode: Episode) -> str | None:
+    """None for the user, where they go by no name."""
+    return None if (episode.speaker or "user").casefold() in USER_SPEAKERS else episode.speaker
+
+
 def is_of_a_group(episode: Episode) -> bool:
     return episode.kind == "task" and episode.role is None and AND in (episode.speaker or "")
 

@@ -10,6 +10,7 @@ from hindsight_core.episodic.recoveries import Recovery, describe_fix, error_lin
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.plain import as_text
 from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.citations import without_citations
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.redaction import redact
 from hindsight_core.text.scripts import UNSPACED, is_chinese
@@ -26,7 +27,6 @@ _OUTCOMES = {
     "success": ("succeeded", "成功"),
     "failure": ("failed", "失败"),
     "partial": ("partly done", "部分完成"),
-    "unknown": ("outcome unknown", "结果未知"),
     "abandoned": ("abandoned unfinished", "中途中断"),
 }
 
@@ -84,19 +84,28 @@ def derive_summary(episode: Episode, answer: str | None = None) -> str:
     """The request takes what room the outcome, the error and the lesson leave."""
     chinese = is_chinese(episode.request or "")
     separator = "；" if chinese else "; "
-    result = _OUTCOMES[episode.status or "unknown"][chinese]
-    rest = [result]
+    # Most turns get no verdict, and saying so of each would cast doubt on what was done.
+    rest = [_OUTCOMES[episode.status][chinese]] if episode.status in _OUTCOMES else []
     if failed := _telling_failure(episode.steps):
         rest.append(f"{failed.name}: {clip_words(error_line(failed.error or ''), 15)}")
     elif answer:
-        rest[0] += ("，答复：" if chinese else ", answered: ") + clip_words(answer, 15)
+        rest = [("，" if chinese else ", ").join([*rest, ("答复：" if chinese else "answered: ") + answered(answer)])]
     if episode.lesson:
         rest.append(("教训：" if chinese else "lesson: ") + clip_words(episode.lesson, 19))
     label = f"[{clip_words(episode.task_type or ('任务' if chinese else 'task'), 4)}] "
-    ending = _actions(episode.steps) + separator + separator.join(rest)
+    ending = separator.join([_actions(episode.steps), *rest])
     room = min(MAX_WORDS - count_words(label + ending), (_MAX_CHARS - len(label + ending)) * MAX_WORDS / _MAX_CHARS)
-    request = clip_words(_GREETING.sub("", episode.request or ""), max(room - 1, 4)).rstrip(".。")
+    request = clip_words(without_greeting(episode.request or ""), max(room - 1, 4)).rstrip(".。")
     return clip_words(label + request + ending)
+
+
+def answered(answer: str) -> str:
+    """What a derived summary keeps of an answer."""
+    return clip_words(without_citations(answer[: 4 * _MAX_CHARS]), 15)
+
+
+def without_greeting(request: str) -> str:
+    return _GREETING.sub("", request)
 
 
 def _actions(steps: Sequence[Step]) -> str:

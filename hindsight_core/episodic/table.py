@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from hindsight_core.episodic.records import Episode, Step
+from hindsight_core.episodic.records import Episode, Key, Step
+from hindsight_core.episodic.results import MOST_RESULTS, RESULT_CHARS, Result
 from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.plain import as_text
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.database import (
     IN_SCOPE,
@@ -82,9 +85,60 @@ class EpisodeTable(Table):
         }
 
     def filed(self, scope: Scope, ids: Sequence[str]) -> list[Filed]:
-        """In the order of `ids`, without steps."""
+        """In the order of `ids`, with their steps."""
         rows = {row[0]: row for row in self._select(f"{_COLUMNS}, position, likeness, owner", scope, "id", ids)}
-        return [Filed(_episode(rows[id]), *rows[id][-3:]) for id in ids if id in rows]
+        steps = self._steps(scope, list(rows))
+        return [
+            Filed(replace(_episode(rows[id]), steps=tuple(steps.get(id, ()))), *rows[id][-3:])
+            for id in ids
+            if id in rows
+        ]
+
+    def load(self, keys: Sequence[Key]) -> dict[Key, Episode]:
+        """From any layers, without steps."""
+        return {(scope, id): e for scope, ids in _by_scope(keys).items() for id, e in self.get(scope, ids).items()}
+
+    def around(
+        self, scope: Scope, reaches: Sequence[tuple[Episode, int, int]]
+    ) -> dict[str, list[tuple[Episode, int | None]]]:
+        """For each turn or task, itself and so many before and after it in its session, in order, with positions."""
+        found: dict[str, list[Row]] = {}
+        for episode, before, after in reaches:
+            # A task's own turns tell the same as the task.
+            kinds = "kind = 'turn'" if episode.parent_id else "kind IN ('turn', 'task') AND parent_id IS NULL"
+            select = (
+                f"SELECT {_COLUMNS}, position FROM episodes WHERE {IN_SCOPE} AND session_id = ? AND {kinds} "
+                "AND coalesce(status, '') <> 'running' AND (at, position)"
+            )
+            own = f"(?, (SELECT coalesce(position, -1) FROM episodes WHERE {IN_SCOPE} AND id = ?))"
+            found[episode.id] = self._database.query(
+                f"SELECT * FROM ({select} < {own} ORDER BY at DESC, position DESC LIMIT {before}) AS earlier "
+                f"UNION ALL SELECT {_COLUMNS}, position FROM episodes WHERE {IN_SCOPE} AND id = ? "
+                f"UNION ALL SELECT * FROM ({select} > {own} ORDER BY at, position LIMIT {after}) AS later",
+                [*(side := [*scope, episode.session_id, episode.at, *scope, episode.id]), *scope, episode.id, *side],
+            )
+        rows = {row[0]: row for each in found.values() for row in each}
+        read = {id: (_episode(row), row[-1]) for id, row in rows.items()}
+        return {
+            id: sorted((read[row[0]] for row in each), key=lambda pair: (pair[0].at, pair[1] or 0))
+            for id, each in found.items()
+        }
+
+    def results(self, tasks: Sequence[Key]) -> dict[Key, list[Result]]:
+        """As `results_of` gives them, without reading the rest of a large one."""
+        sql = (
+            f"SELECT name, substr(CAST(result AS text), 1, {2 * RESULT_CHARS}) FROM steps "
+            f"WHERE {IN_SCOPE} AND episode_id = ? AND kind = 'call' AND error IS NULL "
+            f"ORDER BY number DESC LIMIT {MOST_RESULTS}"
+        )
+        return {
+            (scope, id): [
+                Result(name, _opening_of(json)[:RESULT_CHARS])
+                for name, json in self._database.query(sql, [*scope, id])
+                if json != "null"
+            ]
+            for scope, id in tasks
+        }
 
     def positions(self, scope: Scope, ids: Sequence[str]) -> dict[str, tuple[str | None, int | None]]:
         """The session and position of each of the ids that exists."""
@@ -104,6 +158,14 @@ class EpisodeTable(Table):
         where, values = where_of(matching)
         rows = self._database.query(
             f"SELECT {_COLUMNS} FROM episodes WHERE {where} ORDER BY at DESC, id DESC LIMIT ?", [*scope, *values, limit]
+        )
+        return [_episode(row) for row in rows]
+
+    def newest_apart_from(self, scope: Scope, session_id: str | None, limit: int) -> list[Episode]:
+        rows = self._database.query(
+            f"SELECT {_COLUMNS} FROM episodes WHERE {IN_SCOPE} AND archived_into IS NULL "
+            "AND (session_id IS NULL OR session_id <> ?) ORDER BY at DESC, coalesce(position, 0) DESC, id DESC LIMIT ?",
+            [*scope, session_id or "", limit],
         )
         return [_episode(row) for row in rows]
 
@@ -196,6 +258,21 @@ def where_of(matching: MemoryFilter) -> tuple[str, list[Any]]:
     given = {test: value for test, value in tests.items() if value is not None}
     archived = [] if matching.archived is None else [f"archived_into IS {'NOT ' * matching.archived}NULL"]
     return " AND ".join([IN_SCOPE, *given, *archived]), list(given.values())
+
+
+def _by_scope(keys: Sequence[Key]) -> dict[Scope, list[str]]:
+    ids = defaultdict(list)
+    for scope, id in dict.fromkeys(keys):
+        ids[scope].append(id)
+    return ids
+
+
+def _opening_of(json: str) -> str:
+    """The text of a JSON value whose end may be cut off, even within an escape."""
+    for whole in json, *(json[: len(json) - cut] + '"' for cut in range(len("\\u0000"))):
+        with suppress(ValueError, RecursionError):
+            return as_text(read_json(whole))
+    return json
 
 
 def _row(e: Episode) -> Row:

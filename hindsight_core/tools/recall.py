@@ -31,7 +31,14 @@ def _recall(call: Call) -> str:
 
 
 def _with_ids(found: Recall, block: Block) -> Block:
-    """A prompt's block merges records into chains and counts. Here each has its own line, so that it has an id."""
+    """A prompt's block merges records into chains and counts. Here each has its id, and a fact its own line."""
+    if block.name == "episodes":
+        ids = ["".join(f"[id {id}] " for id in tells) for tells in block.tells]
+        lines, fuller = (
+            [f"- {id}{line[2:]}" for id, line in zip(ids, each, strict=True)] for each in (block.lines, block.fuller)
+        )
+        most = max(map(len, block.tells), default=0)
+        return replace(block, lines=lines, fuller=fuller, line_tokens=block.line_tokens + most * _ID_TOKENS)
     lines = []
     for one in records_of(found)[block.name]:
         for alone in blocks_of(with_records(found, {block.name: [one]}), found.max_tokens):

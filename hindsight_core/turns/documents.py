@@ -118,7 +118,7 @@ def _lines_of(block: Block, records: Sequence[Any]) -> list[Line]:
             block.name,
             text,
             versions={id: short_hash(told) for id, told in tells.items()},
-            sources=[source for id in tells for source in getattr(by_id[id], "sources", ())],
+            sources=[source for id in tells for source in getattr(by_id.get(id), "sources", ())],
         )
         for text, tells in zip(block.lines, block.tells, strict=False)
     ]

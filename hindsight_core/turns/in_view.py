@@ -1,5 +1,6 @@
 """What the blocks already in a request tell the model, so that a turn adds only what is new, and what has changed."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from hindsight_core.recall.blocks import Block, fit
 from hindsight_core.semantic.facts.block import LINK
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import short_hash
+from hindsight_core.text.utterances import words_of
 from hindsight_core.traces.records import Addition, Line
 
 DOCUMENTS = "documents"
@@ -15,6 +17,7 @@ DOCUMENTS = "documents"
 _HEADING = "Changes to what was recalled earlier in this conversation"
 _WITHDRAWN_CHARS = 200
 _LEAST_TOKENS = 150
+_DATE_LABEL_OR_COUNT = re.compile(r"\A- \S+ (?:\([^)]*\))?|\(\d+ like this\)\Z")
 
 Revisions = Mapping[str, Mapping[str, Sequence[Replacement]]]
 """By kind, the ids of the memories that no longer hold as they were shown, each with what stands in its place."""
@@ -76,8 +79,15 @@ class InView:
 
 
 def _covers(old: Line, new: Line, id: str) -> bool:
-    was_cut_shorter = old.text.endswith("…") and len(old.text) < len(new.text)
-    return old.kind == new.kind and old.versions.get(id) == new.versions[id] and not was_cut_shorter
+    if old.kind != new.kind or old.versions.get(id) != new.versions[id]:
+        return False
+    if old.kind == "episodes":  # Another request may bring up another part of the same one.
+        return _told(new) <= _told(old)
+    return not (old.text.endswith("…") and len(old.text) < len(new.text))
+
+
+def _told(line: Line) -> set[str]:
+    return set(words_of(_DATE_LABEL_OR_COUNT.sub("", line.text)))
 
 
 def _withdrawal(line: Line, id: str) -> Line:

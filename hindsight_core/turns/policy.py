@@ -17,6 +17,7 @@ from hindsight_core.model.checks import (
     wrong_type,
 )
 from hindsight_core.model.messages import Message
+from hindsight_core.recall.context import Said
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.result import Recall
 from hindsight_core.text.inert import without_recalled_blocks
@@ -78,12 +79,16 @@ class Policy:
         session_id: str | None = None,
         in_view: Sequence[Message] = (),
     ) -> Recall | None:
-        """All that is relevant and is not among the session's messages `in_view`. None if recall failed."""
+        """All that is relevant and is not among the session's messages `in_view`. None if recall failed.
+
+        A query that names no subject takes it from those messages.
+        """
         if not (query := as_query(query)):
             return None
         options = defaults_of(memory).recall.overridden(top_k=self.top_k, max_tokens=self.recall_tokens)
         offered = None if tools is None else [tool for tool in tools if tool not in OWN_TOOL_NAMES]
-        said = {self.words(message) for message in in_view if message["role"] in ("user", "assistant")} - {""}
+        spoken = (message for message in in_view if message["role"] in ("user", "assistant"))
+        said = [Said(message["role"] == "user", words) for message in spoken if (words := self.words(message))]
         return self.guard.attempt(
             "recall",
             recall_uncut,
@@ -91,9 +96,10 @@ class Policy:
             query,
             task_type,
             options,
+            said,
             tools=offered,
             session_id=session_id,
-            in_view=said,
+            in_view={each.text for each in said},
             profile=True,
         )
 

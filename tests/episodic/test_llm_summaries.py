@@ -42,4 +42,4 @@ def copy_the_example(messages):
 
 @pytest.mark.parametrize("llm", [lambda messages: 1 / 0, lambda messages: "", lambda messages: None, copy_the_example])
 def test_a_failing_model_leaves_the_derived_summary(location, embedder, llm):
-    assert record(location, embedder, llm=llm).startswith("[refund] Refund order 7 → refund; outcome unknown")
+    assert record(location, embedder, llm=llm).startswith("[refund] Refund order 7 → refund; refund: ")

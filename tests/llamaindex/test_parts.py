@@ -108,7 +108,7 @@ async def test_a_block_is_truncated_by_whole_lines(known):
     block = EpisodicMemoryBlock(known, priority=1)
     content = await block.aget([ChatMessage(QUESTION)])
     lines = content.splitlines()
-    assert (await block.atruncate(content, 1)).splitlines() == lines[:3] + lines[-1:]
+    assert (await block.atruncate(content, 1)).splitlines() == lines[:2] + lines[3:]  # The oldest goes.
     assert await block.atruncate(content, 500) is None
 
 

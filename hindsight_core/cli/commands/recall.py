@@ -1,6 +1,6 @@
 """`hindsight-memory recall`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import click
@@ -24,7 +24,7 @@ from hindsight_core.episodic.records import with_speaker
 from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.result import Recall
 
-_EXCERPT_CHARS = 400
+_EXCERPT_CHARS = 1_000
 
 
 @click.command("recall")
@@ -58,7 +58,7 @@ def _as_data(found: Recall) -> dict[str, Any]:
     return {
         "episodes": [
             views.as_data(hit.episode, "steps")
-            | {"score": hit.score, "count": hit.count, "explanation": asdict(hit.explanation)}
+            | {"score": hit.score, "count": hit.count, "excerpt": hit.excerpt, "explanation": asdict(hit.explanation)}
             for hit in found.episodes
         ],
         "facts": [views.as_data(fact, "scope") for fact in found.facts],
@@ -81,7 +81,7 @@ def _print(found: Recall) -> None:
         )
     for hit in found.episodes:
         about = cell(f"{hit.id}  ", "bold") + views.episode_details(hit.episode)
-        words = excerpt(with_speaker(hit.episode), _EXCERPT_CHARS)
+        words = excerpt(with_speaker(replace(hit.episode, text=hit.excerpt)), _EXCERPT_CHARS)
         alike = cell(f" (and {hit.count - 1:,} like it)" if hit.count > 1 else "", "dim")
         episodes.add_row(f"{hit.score:.3f}", lines(about, words + alike, cell(str(hit.explanation), "dim")))
     profile = table("Profile", spaced=True)

@@ -67,8 +67,8 @@ class CandidateSearch:
             return found
         again = self.find(scope, replace(query, vector=vector / left), options)
         return [
-            *(_only(layer, layer.traits["speaker"] == 0) for layer in found),
-            *(_only(layer, layer.traits["speaker"] != 0) for layer in again),
+            *(only(layer, layer.traits["speaker"] == 0) for layer in found),
+            *(only(layer, layer.traits["speaker"] != 0) for layer in again),
         ]
 
     def _name_vector(self, speaker: int, found: list[Candidates]) -> Vector | None:
@@ -85,7 +85,7 @@ class CandidateSearch:
         return None
 
 
-def _only(layer: Candidates, rows: Mask) -> Candidates:
+def only(layer: Candidates, rows: Mask) -> Candidates:
     return replace(
         layer,
         ids=[id for id, is_kept in zip(layer.ids, rows, strict=True) if is_kept],

@@ -10,11 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hindsight_core.episodic.index_entries import speaker_hash
+from hindsight_core.episodic.speakers import MODEL_SPEAKERS, USER_SPEAKERS
 from hindsight_core.model.search import IS_TASK, SCRIPT_FLAGS, Candidates, Floats, idf, saturation
 from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.query import Query
 
 Mask = NDArray[np.bool_]
+
+_MODEL_ROLES = np.array([speaker_hash(role) for role in MODEL_SPEAKERS])
+_ROLES = np.array([speaker_hash(role) for role in (*USER_SPEAKERS, *MODEL_SPEAKERS, "system", "tool", "context")])
 
 # In a tiny scope every word looks common; coverage is judged as if it had this many more entries.
 _PRIOR_ENTRIES = 20
@@ -47,7 +52,10 @@ class Overlap:
     holds: Mask
     rarities: Floats
     names: Mask
-    """The terms that name a speaker."""
+    """The terms that name a speaker. A role, such as "user", is not a name."""
+    speakers: Mask
+    """Those, and the roles. Each is in the vectors of its turns."""
+    by_model: Mask
     relative_length: Floats
     in_period: Mask
     """Written in, or speaking of, a period that the query names."""
@@ -63,8 +71,14 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
     entries = sum(layer.entries for layer in scopes)
     mean_length = sum(layer.mean_length * layer.entries for layer in scopes) / entries
     term_entries = np.sum([layer.term_entries for layer in scopes], axis=0)
+    spoke = traits["speaker"][:, None] == query.hashes
+    speakers = names = spoke.any(axis=0)
+    if speakers.any() and (roles := speakers & np.isin(query.hashes, _ROLES)).any():
+        # A turn is indexed with its speaker, which is not something that it says.
+        counts = np.maximum(counts - 1.0 * (spoke & roles), 0)
+        term_entries = np.where(roles, (counts > 0).sum(axis=0), term_entries)
+        names = speakers & ~roles
     weights = idf(term_entries, entries) * query.term_weights
-    names = (query.hashes[:, None] == traits["speaker"]).any(axis=1)
     matched = saturation(counts, traits["length"][:, None], mean_length)
     bm25 = matched @ weights
     if names.any():
@@ -80,10 +94,18 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
         holds=counts > 0,
         rarities=idf(term_entries, entries + _PRIOR_ENTRIES),
         names=names,
+        speakers=speakers,
+        by_model=(traits["speaker"][:, None] == _MODEL_ROLES).any(axis=1),
         relative_length=traits["length"] / mean_length,
         in_period=in_period,
         soon_after_period=soon_after,
     )
+
+
+def focus_of(overlap: Overlap, query: Query) -> dict[str, float]:
+    """How much each of the query's terms counts in choosing what to show of a hit."""
+    weights = overlap.rarities * query.term_weights * ~overlap.names
+    return {term: weight for term, weight in zip(query.terms, weights.tolist(), strict=True) if weight > 0}
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:

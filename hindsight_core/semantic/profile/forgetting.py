@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.records import Episode
@@ -45,7 +46,19 @@ def _without(pattern: re.Pattern[str], episode: Episode) -> Episode | None:
     if episode.archived_into:
         return None
     if episode.kind == "task":
-        task = replace(episode, request=rest(episode.request), answer=rest(episode.answer))
+        # Recall shows what a tool returned, which may repeat what it was told.
+        steps = tuple(
+            replace(s, arguments=_cut(pattern, s.arguments), result=_cut(pattern, s.result)) for s in episode.steps
+        )
+        task = replace(episode, request=rest(episode.request), answer=rest(episode.answer), steps=steps)
         return replace(task, text=derive_summary(task, task.answer))
     text = rest(episode.text)
     return replace(episode, text=text) if text else None
+
+
+def _cut(pattern: re.Pattern[str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _cut(pattern, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_cut(pattern, item) for item in value]
+    return pattern.sub("", value) if isinstance(value, str) else value

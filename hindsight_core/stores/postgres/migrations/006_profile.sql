@@ -1,6 +1,7 @@
 -- Mirrors SQLite's 006_profile.sql, which explains the columns.
 
 ALTER TABLE episodes ADD COLUMN answer text, ADD COLUMN role text, ADD COLUMN pinned bigint NOT NULL DEFAULT 0;
+CREATE INDEX episodes_as_said ON episodes (user_id, agent_id, session_id, at, position) WHERE session_id IS NOT NULL;
 
 CREATE TABLE profiles (
     user_id text COLLATE "C" NOT NULL,

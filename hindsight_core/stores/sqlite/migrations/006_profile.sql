@@ -1,6 +1,7 @@
 ALTER TABLE episodes ADD COLUMN answer TEXT;
 ALTER TABLE episodes ADD COLUMN role TEXT;
 ALTER TABLE episodes ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX episodes_as_said ON episodes (user_id, agent_id, session_id, at, position) WHERE session_id IS NOT NULL;
 
 -- A row for each scope that has a profile, or has episodes that are yet to be read for one.
 CREATE TABLE profiles (
