@@ -30,6 +30,9 @@ def texts(message: str) -> list[str]:
         ("I'm no longer on blood thinners.", "health"),
         ("I have a strong aversion to hotels that require a deposit.", "preference"),
         ("I used to love jazz, but it bores me now.", "preference"),
+        ("I dislike fingerprint readers.", "preference"),
+        ("I translate contracts for a living.", "circumstance"),
+        ("I'm 72", "circumstance"),
         ("We moved to Berlin last week.", "circumstance"),
         ("I no longer work at Acme.", "circumstance"),
         ("以后都用英文回答我。", "order"),
@@ -52,6 +55,7 @@ def test_a_lasting_statement_is_kept_whole_and_sorted(said, sort):
         ("I live in Lisbon, what's the weather today?", "I live in Lisbon"),
         ("Find me a restaurant, I'm allergic to shellfish.", "I'm allergic to shellfish."),
         ("What should I cook given that I'm vegan?", "I'm vegan"),
+        ("I avoid loud places, such as clubs, so where should I go?", "I avoid loud places, such as clubs"),
         ("我住在成都，帮我查一下明天的天气", "我住在成都"),
     ],
 )
@@ -67,6 +71,9 @@ def test_the_request_is_cut_off(said, kept):
         "Absolutely!",
         "Book me a flight to Rome on 3 November",
         "Write a poem about rain. Don't use rhymes.",
+        "When do the clocks go back.",
+        "## My career so far",
+        "Tabletop exercise. I'm the mayor and I live by the river.",
         "I just missed my train.",
         "Penicillin allergy is reported by about a tenth of patients and is often wrong.",
         "If I were vegan, what would I eat for breakfast?",
@@ -109,6 +116,15 @@ def test_a_sentence_is_not_joined_to_the_request_before_it():
 
     found = find_with(everything_but_questions, "Can you find a vet? It's for my dog.")
     assert [statement.text for statement in found] == ["It's for my dog."]
+
+
+def test_a_clause_is_lifted_whole_from_a_sentence_that_does_not_last():
+    def only_clauses(sentences):
+        return [[0, 0, 1, 0, 0] if sentence.startswith("I prefer") else [0, 0, 0.3, 0, 0.7] for sentence in sentences]
+
+    found = find_with(only_clauses, "The trip was long, but I prefer small, quiet hotels, so we drove on.")
+    assert [statement.text for statement in found] == ["I prefer small, quiet hotels"]
+    assert find_with(only_clauses, "She thinks that it's odd, and I prefer small hotels.") == []
 
 
 PIECES = [ALLERGY, "I love ", "我喜欢猫", "can you ", "İ", "if ", "but I ", *"\"'`,.?:，。\n —", "x" * 390, "\x00"]

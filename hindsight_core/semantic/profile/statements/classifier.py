@@ -32,6 +32,8 @@ _LONGEST_STEM, _SHORTEST_STEM = 16, 4
 _MARKS = str.maketrans("？，、：“”„«»「」", '?,,:"""""""')
 _BATCH = 64
 _TINY = 1e-9
+# The network almost never outvotes a wording score this low, so it is spared the work.
+_PLAINLY_PASSING = -2.5
 
 
 def tokens(sentence: str) -> list[tuple[str, str]]:
@@ -140,14 +142,22 @@ class Model(NamedTuple):
 
     def chances(self, sentences: Sequence[str]) -> list[list[float]]:
         """As the network's, but the log-odds of lasting are the mean of both."""
-        chances = []
-        for sentence, (*sorts, none) in zip(sentences, self.network.chances(sentences), strict=True):
-            buckets = grams(sentence)
-            wording = int(self.gram_weights.take(buckets).sum()) / GRAM_STEPS / math.sqrt(len(buckets))
-            total = sum(sorts) + _TINY
-            lasts = (1 + math.tanh((math.log(total / (none + _TINY)) + wording) / 4)) / 2
-            chances.append([*(lasts * chance / total for chance in sorts), 1 - lasts])
-        return chances
+        scores = [self._wording(sentence) for sentence in sentences]
+        doubtful = [sentence for sentence, score in zip(sentences, scores, strict=True) if score > _PLAINLY_PASSING]
+        readings = iter(self.network.chances(doubtful))
+        return [_voted(next(readings), score) if score > _PLAINLY_PASSING else [0, 0, 0, 0, 1] for score in scores]
+
+    def _wording(self, sentence: str) -> float:
+        buckets = grams(sentence)
+        return int(self.gram_weights.take(buckets).sum()) / GRAM_STEPS / math.sqrt(len(buckets))
+
+
+def _voted(reading: list[float], wording: float) -> list[float]:
+    *sorts, none = reading
+    total = sum(sorts) + _TINY
+    log_odds = (math.log(total / (none + _TINY)) + wording) / 2
+    lasts = (1 + math.tanh(log_odds / 2)) / 2
+    return [*(lasts * chance / total for chance in sorts), 1 - lasts]
 
 
 def model_from(arrays: Mapping[str, NDArray[Any]]) -> Model:

@@ -23,7 +23,7 @@ SPEAKS = re.compile(
 _WORK_ON_TEXT = _any(
     r"""translat\w+ proof-?read summari[sz]e rewrite rephrase reword paraphrase edit correct polish shorten improve
     critique review analy[sz]e classify fix check grade continue tidy clean_up reply_to respond_to read tl;?dr
-    tradu\w+ r[eé]sum[aeiz]\w* corri[gj]\w+ corregg\w+ revis[ae]\w* reescr\w+ relis\w* reformul\w+ riassum\w+
+    tradu\w+ r[eé]sum[aeiz]\w* corri[gj]\w+ corregg\w+ revis[ae]\w* reescr\w+ relis(?:ez)? reformul\w+ riassum\w+
     riscriv\w+ übersetz\w+ korrigier\w* fass\w* überarbeit\w+ перевед\w+ перевес\w+ исправ\w+ провер\w+ перепи\w+
     сократ\w+ перескаж\w+""",
     """翻[译譯] [译譯]成 [润潤]色 校[对對] [总總][结結] 概括 改[写寫] [续續][写寫] 修改 改一?[下改] 翻訳 訳して 英訳
@@ -67,12 +67,12 @@ HANDS_OVER = re.compile(
     rf"|(?:here['’]?s|here is|below is|this is|(?:got|received|found) this|what) .{{0,30}}?"
     rf"(?:{_KIND_OF_TEXT}|wrote|sent)"
 )
-POINTS = re.compile(rf"{_WHAT_FOLLOWS}|{_THIS}|\bhere|[这這]|この")
+POINTS = re.compile(rf"{_WHAT_FOLLOWS}|{_THIS}|\bhere\b|[这這]|この")
 ABOUT_THE_ABOVE = re.compile(
     rf"{_any('above', '以上 上面 上述 上記')}|{_THIS}\W*$|{_THIS} {_KIND_OF_TEXT}|[这這][段篇封]"
 )
 ASKS_FOR_WORDING = re.compile(
-    r"^(?:\w+ ){0,3}?(?:translate|how (?:do|would|can) (?:you|i) (?:say|write|spell))\b(?!.{0,40}[,:\"])"
+    r"^(?:(?!i |we )\w+ ){0,3}?(?:translate|how (?:do|would|can) (?:you|i) (?:say|write|spell))\b(?!.{0,40}[,:\"])"
     r"|c[oó]mo se di|comment dit-on|wie sagt man|come si dice|как сказать|[语語文]怎[么麼][说說]"
 )
 ROLE_PLAY = re.compile(
@@ -81,11 +81,12 @@ ROLE_PLAY = re.compile(
         (?:you|i)(?:'ll|_will)?_play_(?:the_role|the_part) play_the_(?:role|part) you_(?:play|be)_(?:an?|the|my)
         i'll_(?:be|play)_(?:an?|the|your)_\w+_(?:and|you)
         ^(?:now_|just_|ok,?_)?(?:imagine(?=_(?:that|i|i'm|you|you're|we|we're)\b)|suppose|let's_(?:say|imagine|assume)|say_i)
-        ^hypothetically (?:speak|write|answer|talk)_as_(?:if|though) in_the_voice_of my_character
-        in_(?:this|the|our)_(?:scene|story|game|scenario|campaign),?_(?:i'm|i_am|i_play|you're|you_are) fin[gj][eai]\w*
-        juego_de_rol imagina_que supongamos jeu_de_rôles? fais_semblant imagine_que supposons rollenspiel stell_dir_vor
-        tu_so angenommen faz_de_conta gioco_di_ruolo fai_finta immagina_(?:che|di) представь\w* ролев\w+ притворись
-        допустим""",
+        ^hypothetically (?:speak|write|answer|talk)_as_(?:if|though) in_the_voice_of my_character thought_experiment
+        tabletop_exercise (?:play|wants?)_a_game(?=\W*$) ^(?:new_|a_)?(?:scenario|riddle|hypothetical)(?=\W*$)
+        in_(?:this|the|our)_(?:scene|story|game|scenario|campaign),?_(?:i'm|i_am|i_play|you're|you_are)
+        fin(?:ge|gi|ja|giamo|jamos) juego_de_rol imagina_que supongamos jeu_de_rôles? fais_semblant imagine_que
+        supposons rollenspiel stell_dir_vor tu_so angenommen faz_de_conta gioco_di_ruolo fai_finta immagina_(?:che|di)
+        представь\w* ролев\w+ притворись допустим""",
         r"""扮演 假[装裝] ^假[设設] [设設]定[:：是] 我演 你演 ロールプレイ なりきっ ごっこ という設定 ふりをして
         ^\*\w[^*]{3,80}\w\*""",
     )
@@ -100,8 +101,9 @@ PERSONA = re.compile(
 # Whoever asks for one of these still speaks as themselves, as does one who pays a compliment.
 ADVISER = re.compile(
     _any(
-        r"""expert assistant coach tutor teacher trainer advis[eo]r consultant mentor planner agent guide editor \w+ist
-        dietitian doctor chef engineer developer lawyer accountant star lifesaver genius legend best help""",
+        r"""expert assistant coach tutor teacher trainer advis[eo]r consultant mentor planner agent guide editor
+        \w+(?:olog|ion|ap|ial)ist dietitian doctor chef engineer developer lawyer accountant star lifesaver genius
+        legend best help""",
         "[师師] [专專]家 助手 助理 [顾顧][问問] 教[练練] [医醫]生",
     )
 )
@@ -152,15 +154,14 @@ REQUEST = re.compile(
     + f"(?:¿|{_ASKS_YOU}|"
     + _any(
         r"""please pls what's whats how's where's
-        (?:what|how|where|when|why|who)_(?:is|are|was|do|does|much|many|about|time)
-        how_(?:far|long|often) (?:should|can|could|do)_i
-        is_(?:it|there) are_there do_you help tell give show find book order suggest recommend write draft send make
-        plan list explain check get look search add remind put set create pick let's
+        (?:what|how|where|when|why|who)_(?:is|are|was|do|does|much|many|about|time) how_(?:far|long|often)
+        (?:should|can|could|do)_i is_(?:it|there) are_there do_you help tell give show find book order suggest recommend
+        write draft send make plan list explain check get look search add remind put set create pick let's
         i_(?:need|want)_(?:an?|some|help|you_to) i'd_like_(?:an?|some|you_to) i'm_looking_for i_was_wondering por_favor
-        puedes podrías dime dame busca\w* recomi[eé]nda\w* ayúdame reserva bitte kannst_du such\w* empfiehl gib zeig
-        schreib buch peux-tu pouvez-vous tu_peux trouve donne propose réserve aide-moi pode(?:ria)?
-        me_(?:ajud|indi|d)\w+ sugira puoi potresti dimmi trova\w* consiglia\w* prenota подскажи\w* посоветуй\w* найди\w*
-        помоги\w* напиши\w* закажи\w*"""
+        puedes podrías dime dame busca\w* recomi[eé]nda\w* ayúdame reserva bitte kannst_du suche such_(?:mir|ein\w*)
+        empfiehl gib zeig schreib buch peux-tu pouvez-vous tu_peux trouve donne propose réserve aide-moi pode(?:ria)?
+        me_(?:ajud\w+|indi\w+|d[êá]|diga|diz) sugira puoi potresti dimmi trova\w* consiglia\w* prenota подскажи\w*
+        посоветуй\w* найди\w* помоги\w* напиши\w* закажи\w*"""
     )
     + r")|.{0,8}?(?:[帮幫]我|[帮幫]忙|[请請](?!假)|麻[烦煩]你|[给給]我|推[荐薦]|告[诉訴]我"
     r"|查一?下|能不能|可不可以|有[没沒]有)"
@@ -171,10 +172,18 @@ QUESTION = re.compile(
     _LINK
     + _any(
         r"""what where when why who which how is are do does did can could should would will any qu[eé] cu[aá]l\w*
-        c[oó]mo dónde was wie wo welche\w* wann hast gibt quel\w* qu' comment où est-ce o_que qual\w* onde che cosa come
-        dove что как\w* где куда сколько"""
+        c[oó]mo dónde was wie wo welche\w* wann hast gibt quel\w* qu' comment où est-ce o_que qua(?:l|le|li|is) onde che
+        cosa come dove что как\w* где куда сколько"""
     )
     + "|.*(?:什[么麼]|怎[么麼样樣]|哪|多少|如何|啥)"
+)
+_ONESELF = _any(
+    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
+    "мо[йя]"
+)
+_ONESELF = _any(
+    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
+    "мо[йя]"
 )
 _ONESELF = _any(
     "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
@@ -211,12 +220,16 @@ UNASSERTED = re.compile(
         "如果 假如 要是 [梦夢] [说說] 以[为為] もし",
     )
 )
+# A question, though it may be typed with no question mark.
+PLAIN_QUESTION = re.compile(r"(?:what|how|where|when|why|who) (?:is|are|was|do|does|did|much|many)\b")
 # A condition is no statement without what follows from it.
 CONDITION = re.compile(_any("if unless when whenever si wenn falls если", "如果 假如 要是 もし"))
 PREAMBLE = re.compile(_any("in on at for with by since speaking talking about regarding"))
+_NO_SUBJECT = _any("used_to been never always can't don't got had not love hate")
+_PERSONAL = _any("i im ive me my mine myself we us our user here mum mom dad these_days for_good from_now_on any_?more")
 # English, with nobody in it whom a statement could be about. Other languages may leave the subject out.
 IMPERSONAL = re.compile(
-    rf"(?!.*{_any('i im ive me my mine myself we us our user here mum mom dad')})"
+    rf"(?!{_NO_SUBJECT}|.*{_PERSONAL})"
     rf".*{_any('the of is are was that this it you and to with for')}",
     re.DOTALL,
 )

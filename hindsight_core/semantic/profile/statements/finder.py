@@ -22,13 +22,18 @@ LIKELY = 0.72
 # For what is most likely part of a request.
 SURE = 0.85
 # For a long sentence about nobody.
-CERTAIN = 0.95
+CERTAIN = 0.9
 # A sentence below this is not searched clause by clause.
 _POSSIBLE = 0.12
+_CLEARLY_HEALTH = 0.4
 _WORDS_OF_A_NOTE = 8
 _SHORTEST_ASIDE = 3
 _LEANING_CHARS = 80
-_LETTERS = re.compile(r"[^\W\d_]{2}")
+_LETTERS = re.compile(r"[^\W\d_]['’]?[^\W\d_]")
+# Too short to be a clause of its own, as in "I prefer small, quiet hotels" or "my career plans".
+_TAIL = re.compile(r", (?!(?:i|my|we|so|but)\b)[a-z-]+(?: [a-z-]+)?(?:[,.]|$)")
+_NAME_ONLY = re.compile(r"(?:and |but )?(?:my|our)(?: \w+){1,2}\W*")
+_HEADING = re.compile(r"#+ (?!i\b).{0,60}|\*\*(?!i\b|always|never)[^*]{1,30}\*\*:?")
 _QUESTION_END = re.compile(r"[?？][\W_]{0,4}$")
 
 
@@ -64,7 +69,7 @@ def find_with(classify: Classifier, text: str) -> list[Statement]:
         _parsed(lower, span)
         for sentence in own_sentences(readable)
         for span in _short_enough(lower, sentence)
-        if _LETTERS.search(lower, *span)
+        if _LETTERS.search(lower, *span) and not _HEADING.fullmatch(lower, *span)
     ]
 
     def judged(spans: list[Span]) -> dict[Span, _Verdict]:
@@ -126,6 +131,9 @@ def _parsed(lower: str, whole: Span) -> _Sentence:
 
 def _verdict(lower: str, span: Span, chances: list[float]) -> _Verdict:
     sort, confidence = SORTS[chances.index(max(chances[:-1]))], 1 - chances[-1]
+    # Health has first claim on the prompt, so it must not be a guess.
+    if sort == "health" and chances[SORTS.index(sort)] < _CLEARLY_HEALTH:
+        sort = "circumstance"
     lasts = confidence >= THRESHOLDS[sort] and confidence >= _doubt(lower[slice(*span)], sort)
     return _Verdict(span, sort, confidence, lasts)
 
@@ -146,7 +154,7 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
     if sentence.told is None:
         return [whole] if whole.lasts else []
     parts = [verdicts[span] for span in sentence.told if verdicts[span].lasts and not _is_condition(lower, span)]
-    is_order = whole.sort == "order" and whole.lasts
+    is_order = whole.sort == "order" and whole.lasts and not cues.PLAIN_QUESTION.match(lower, *whole.span)
     stands = is_order and cues.STANDING.search(lower, *whole.span)
     # The request is itself the order, as in "When I ask for code, give me Python".
     if is_order and not sentence.is_question and (stands or all(part.sort == "order" for part in parts)):
@@ -159,7 +167,8 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
 
 
 def _is_condition(lower: str, span: Span) -> bool:
-    return bool(cues.CONDITION.match(lower, *span)) and not cues.ABOUT_ONESELF.search(lower, span[0] + 6, span[1])
+    """As "If I were vegan" is, but not "When I travel I take the train"."""
+    return bool(cues.CONDITION.match(lower, *span)) and len(cues.SPEAKS.findall(lower, *span)) < 2
 
 
 def _asides(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> list[Span]:
@@ -168,11 +177,13 @@ def _asides(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> 
     for start, end in [sentence.whole] if sentence.told is None else sentence.told:
         if verdicts[start, end].confidence < _POSSIBLE:
             continue
-        seams = [edge for seam in cues.SEAM.finditer(lower, start, end) for edge in seam.span()]
-        edges = [start, *seams, end] if seams else []
+        seams = [seam for seam in cues.SEAM.finditer(lower, start, end) if not _TAIL.match(lower, seam.start(), end)]
+        edges = [start, *(edge for seam in seams for edge in seam.span()), end] if seams else []
         for first, last in zip(edges[::2], edges[1::2], strict=True):
             if cues.UNASSERTED.search(lower, sentence.whole[0], last):
                 break
+            if _NAME_ONLY.fullmatch(lower, first, last):
+                continue
             if oneself := cues.ABOUT_ONESELF.match(lower, first, last):
                 asides.append((oneself.end(), last))
             elif first == start and last - first >= _SHORTEST_ASIDE and not cues.PREAMBLE.match(lower, first, last):
