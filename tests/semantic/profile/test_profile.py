@@ -331,8 +331,8 @@ def test_a_change_brings_no_changes_of_other_things_with_it(real_memory):
     for number, thing in enumerate(["opera", "camping", "sushi", "chess", "westerns"]):
         real_memory.remember(f"I used to love {thing}, but I don't really enjoy it anymore.", at=day(number))
     crowd(real_memory)
-    found = real_memory.recall("Are there opera tickets?", profile=True, max_tokens=150)
-    assert [entry.text[15:20] for entry in found.profile if "anymore" in entry.text] == ["opera"]
+    found = real_memory.recall("Where can I go camping?", profile=True, max_tokens=150)
+    assert [entry.text.split()[4] for entry in found.profile if "anymore" in entry.text] == ["camping,"]
 
 
 def test_pins_may_take_more_than_half(memory):
