@@ -69,7 +69,12 @@ def test_a_layout_is_filled_once_and_counts_toward_the_budget(found):
 
 @pytest.mark.parametrize(
     ("layout", "advice"),
-    [("{document}", "documents, profile, lessons"), ("nothing", "shows no block"), (3, "a template"), (len, "a string")],
+    [
+        ("{document}", "documents, profile, lessons"),
+        ("nothing", "shows no block"),
+        (3, "a template"),
+        (len, "a string"),
+    ],
 )
 def test_a_wrong_layout(layout, advice):
     with pytest.raises(InvalidInputError, match=advice):

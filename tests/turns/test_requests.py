@@ -88,7 +88,7 @@ def test_a_fact_in_view_that_ends_is_taken_back_once(agent, memory, prompts):
     [second] = agent.say("Two plus two?", "Four.")
     assert [line.partition(" (")[0] for line in lines_of(second[-1][1])] == [
         "- No longer so: 2026-01-01 the user lives in Berlin",
-        "- Now: the user lives in Lisbon",
+        "- 2026-01-10 the user lives in Lisbon",
     ]
     assert agent.say("Where do I live now?", "There.")[0][-1] == ("user", "Where do I live now?")
     assert only_grew(prompts)
