@@ -76,8 +76,9 @@ class Exchange:
         needed: list[Episode] = []
         if request := self.request:
             at -= 1
-            if not self._leans(at) and len(_subject(self.own) & _subject(request)) > (len(_subject(request)) > 2):
-                return []
+            asked = _subject(request)
+            if len(asked - _subject(self.own)) <= len(asked) // 3 <= 1 and not self._leans(at):
+                return []  # The reply has the words of its question.
             needed.append(request)
         if self._leans(at):
             needed.append(self.episodes[at - 1])

@@ -5,11 +5,21 @@ from datetime import UTC, tzinfo
 
 from hindsight_core.episodic.error_signature import cause_of
 from hindsight_core.episodic.records import Episode, with_speaker
-from hindsight_core.episodic.results import result_terms, results_of
+from hindsight_core.episodic.results import references_in, result_terms, results_of
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.model.checks import local_time
 from hindsight_core.model.scope import Scope
-from hindsight_core.model.search import ASKS, FIRST_PERSON, IS_TASK, POSITION_BITS, SCRIPT_FLAGS, Entry, Traits, Vector
+from hindsight_core.model.search import (
+    ASKS,
+    FIRST_PERSON,
+    HAS_REFERENCE,
+    IS_TASK,
+    POSITION_BITS,
+    SCRIPT_FLAGS,
+    Entry,
+    Traits,
+    Vector,
+)
 from hindsight_core.text.periods import split_periods
 from hindsight_core.text.scripts import main_script
 from hindsight_core.text.terms import hash_label, hash_term, hash_terms, terms_of
@@ -51,9 +61,10 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
     terms = terms_of(text)
     if episode.request:
         terms += terms_of(episode.request[_REQUEST_CHARS:])
+    results = results_of(episode.steps)
     if episode.kind == "task":
         # Each once, so that a long answer or result does not outweigh what was asked.
-        said = [*terms_of(episode.answer or "", or_any=False), *result_terms(results_of(episode.steps))]
+        said = [*terms_of(episode.answer or "", or_any=False), *result_terms(results)]
         known = set(terms)
         terms += [term for term in dict.fromkeys(said) if term not in known]
     said_at = local_time(episode.at, zone)
@@ -71,6 +82,7 @@ def entry_of(episode: Episode, position: int | None, likeness: int, vector: Vect
         length=len(terms),
         flags=IS_TASK * (episode.kind == "task")
         | ASKS * asks
+        | HAS_REFERENCE * bool(references_in(episode.answer or "") or (results and references_in(results[0].text)))
         | FIRST_PERSON * (episode.kind == "turn" and bool(_FIRST_PERSON.search(episode.text)))
         | SCRIPT_FLAGS[main_script(episode.request or episode.text)],
     )

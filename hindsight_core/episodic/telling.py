@@ -13,7 +13,7 @@ from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.episodic.wording import BESIDE, HIT, wordings
 from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
-from hindsight_core.text.excerpts import Focus
+from hindsight_core.text.excerpts import Focus, may_hold
 from hindsight_core.text.utterances import asks
 
 LaterThan = Callable[[Scope, Sequence[Episode]], Mapping[str, Sequence[tuple[Scope, str]]]]
@@ -21,6 +21,8 @@ LaterThan = Callable[[Scope, Sequence[Episode]], Mapping[str, Sequence[tuple[Sco
 Weigh = Callable[[Scope, Sequence[EpisodeHit]], list[EpisodeHit]]
 
 _MOST_CHANGES = 2
+_LONGEST_BARE_REQUEST, _LONGEST_SINGLE_REQUEST = 80, 200
+_LONGEST_WHOLE_REPLY = 400
 # Every pair is compared, so past this many hits only the profile's links count.
 _MOST_COMPARED = 30
 
@@ -110,7 +112,7 @@ class Telling:
         return {id: [(key[0], loaded[key]) for key in later[id] if key in loaded] for id in wanted}
 
     def _worded(self, hits: list[EpisodeHit], matches: Matches) -> list[EpisodeHit]:
-        beside = [self._beside(exchange) for exchange in self._exchanges.of(hits)]
+        beside = [self._beside(exchange, matches.focus) for exchange in self._exchanges.of(hits)]
         keys = {key_of(hit) for hit in hits}
         others = {
             (hit.scope, episode.id): _moved(hit, hit.scope, episode)
@@ -135,14 +137,18 @@ class Telling:
             for hit, pairs in zip(hits, beside, strict=True)
         ]
 
-    def _beside(self, exchange: Exchange) -> list[tuple[Episode, Purpose]]:
+    def _beside(self, exchange: Exchange, focus: Focus) -> list[tuple[Episode, Purpose]]:
         outcome = exchange.outcome()
         pairs: list[tuple[Episode, Purpose]] = [(episode, "outcome") for episode in outcome]
         pairs += [(episode, "background") for episode in exchange.background() if episode.id not in self._outdated]
         if (reply := exchange.reply) and reply not in outcome and exchange.own.id not in self._outdated:
             # A bare "Yes" is all the answer that some questions have.
             is_answer = asks(exchange.own.text) and not is_reply(reply)
-            if is_answer or not (says_nothing(reply.text) or exchange.around(reply).is_echo):
+            # A long message has several subjects, and the reply may be about another.
+            is_apt = len(exchange.own.text) <= _LONGEST_SINGLE_REQUEST or may_hold(reply.text, focus)
+            # A few lines of a long reply are worth their room only where the hit is nothing without them.
+            is_apt &= len(reply.text) <= _LONGEST_WHOLE_REPLY or len(exchange.own.text) <= _LONGEST_BARE_REQUEST
+            if is_apt and (is_answer or not (says_nothing(reply.text) or exchange.around(reply).is_echo)):
                 pairs.append((reply, "reply"))
         return [(episode, why) for episode, why in pairs if not is_in_view(episode, self._search)]
 

@@ -76,7 +76,7 @@ def _of_task(task: Episode, focus: Focus, room: Room, results: Sequence[Result])
     least, most = (worded(int(_TASK_SHARE * tokens)) for tokens in room)
     if result := _telling_result(task, least, focus, results):
         returned = f"；{result.tool} 返回：{result.text}" if chinese else f"; {result.tool} returned: {result.text}"
-        return least + returned, most + returned
+        return least.rstrip(".。") + returned, most.rstrip(".。") + returned
     return least, most
 
 

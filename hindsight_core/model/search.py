@@ -26,6 +26,7 @@ POSITION_BITS = 24
 IS_TASK = 1
 ASKS = 2
 FIRST_PERSON = 32
+HAS_REFERENCE = 64
 SCRIPT_FLAGS = {"latin": 4, "cjk": 8, "other": 16}
 
 

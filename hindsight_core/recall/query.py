@@ -19,7 +19,7 @@ from hindsight_core.text.redaction import redact
 from hindsight_core.text.scripts import main_script
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.text.terms import hash_terms, is_lone_character, is_telling, terms_of
-from hindsight_core.text.utterances import subject_terms
+from hindsight_core.text.utterances import asks, is_filler, is_general, subject_terms
 
 _MAX_CHARS = 8_000
 _MAX_TERMS = 400
@@ -41,6 +41,17 @@ _RECOUNTING = re.compile(
     r"\b(?:happen(?:ed)?|talk(?:ed|ing)?|discuss(?:ed)?|chat(?:ted)?|sa(?:y|id)|t(?:ell|old)|ask(?:ed)?|mention(?:ed)?"
     r"|work(?:ed|ing)?|done|tasks?|conversations?|things?|anything|everything|remind|remember|recap|summari[sz]e|go)\b"
     r"|发生|讨论|事情|任务|记得|总结|什么|哪些|哪里|[做干聊说谈问去过事些啥都了的我你们吗呢有]",
+    re.IGNORECASE,
+)
+_LOOKS_BACK = re.compile(
+    r"\b(?:did(?:n['’]t)?|was(?:n['’]t)?|were|ever|still|yet|already|happened"
+    r"|(?:has|have)(?:n['’]t)? (?:i|we|you|they|the|my))\b"
+    r"|上次|那次|后来|最后|了[吗没]",
+    re.IGNORECASE,
+)
+_ASKS_FOR_REFERENCE = re.compile(
+    r"\b(?:my|our|the|that) (?:\w+ ){0,2}(?:reference|confirmation|locator|number|id)\b"
+    r"|\b(?:booking|reservation|order|tracking|ticket|confirmation) (?:code|ref)\b|单号|编号|确认码",
     re.IGNORECASE,
 )
 _LAST_TIME = re.compile(
@@ -73,11 +84,16 @@ class Query:
     term_weights: Floats
     telling: NDArray[np.bool_]
     """The terms that say what the query is about."""
+    subject: NDArray[np.bool_]
+    """Of those, the ones that are not the common words of any request, such as "get" and "help"."""
     identifiers: NDArray[np.bool_]
     characters: NDArray[np.bool_]
     periods: tuple[tuple[int, int], ...]
     asks_when: bool
     asks_only_of_time: bool
+    looks_back: bool
+    """Whether it asks what happened or came of something, and not for something new."""
+    asks_for_reference: bool
     asks_of_last_time: bool
     """Whether it asks what the last conversation was about, and nothing else."""
     vector: Vector | None
@@ -102,6 +118,7 @@ def read_query(
         terms = terms[: _MAX_TERMS // 2] + terms[-_MAX_TERMS // 2 :]
     subject = set(terms_of(rest) if periods else own)
     telling = np.array([term in subject and is_telling(term) for term in terms], bool)
+    specific = telling & np.array([not is_general(term) for term in terms], bool)
     counts = np.array([repeats[term] for term in terms])
     emphasis = counts * (_REPEAT_SATURATION + 1) / (counts + _REPEAT_SATURATION)
     vector = embedding.query(leading)
@@ -117,11 +134,14 @@ def read_query(
         hashes=hash_terms(terms),
         term_weights=np.where(telling, emphasis, emphasis * _VAGUE_TERM_WEIGHT) if telling.any() else emphasis,
         telling=telling if telling.any() else ~telling,
+        subject=specific if specific.any() or is_filler(leading) else telling,
         identifiers=telling & np.array([bool(_IDENTIFIER.match(term)) for term in terms], bool),
         characters=np.array([term in subject and is_lone_character(term) for term in terms], bool),
         periods=tuple((int(start.timestamp()), int(end.timestamp())) for start, end in periods[:_MAX_PERIODS]),
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_only_of_time=asks_only_of_time,
+        looks_back=asks(text) and bool(_LOOKS_BACK.search(text)),
+        asks_for_reference=bool(_ASKS_FOR_REFERENCE.search(text)),
         asks_of_last_time=of_last_time,
         vector=vector if main_script(leading) in calibration.scripts else None,
         calibration=calibration,

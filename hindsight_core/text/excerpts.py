@@ -14,7 +14,7 @@ Focus = Mapping[str, float]
 
 GAP = "…"
 
-_CLAUSE_END = re.compile(r"[,;](?=\s|\")|[，；、]")
+_CLAUSE_END = re.compile(r"[,;](?=\s\D|\")|[，；、]")
 _ROUGH_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _STRETCH_CHARS = 200
 _DIGIT = re.compile(r"\d")
@@ -97,12 +97,12 @@ class Excerpts:
 
     def _completing(self, number: int) -> Iterator[int]:
         """The rest of a long sentence, and what the next says of it: "It has since moved to Friday"."""
+        if self._touch(number, before := number - 1) and not self._ends_sentence(before):
+            yield before
         if self._touch(number, after := number + 1):
             following = self._piece(after)
             if not self._ends_sentence(number) or revises(following) or (points_back(following[:6])):
                 yield after
-        if self._touch(number, before := number - 1) and not self._ends_sentence(before):
-            yield before
 
     def _opening(self, chosen: list[int]) -> Iterator[int]:
         for number in range(len(self._pieces)):
@@ -133,7 +133,9 @@ class Excerpts:
             start, end = self._pieces[number]
             runs.append((runs.pop()[0] if at and self._touch(numbers[at - 1], number) else start, end))
         text = f" {GAP} ".join(one_line(self._text[start:end]) for start, end in runs)
-        return GAP * bool(self._text[: runs[0][0]].strip()) + text + GAP * bool(self._text[runs[-1][1] :].strip())
+        if self._text[runs[-1][1] :].strip():
+            text = text.rstrip(".,;。，；") + GAP
+        return GAP + text if self._text[: runs[0][0]].strip() else text
 
 
 def best_sentence(text: str, focus: Focus) -> str:

@@ -69,6 +69,9 @@ _DENIAL = re.compile(
     r"|actually,? (?:no\b|it|that|the)|i (?:said|meant)\b|it['’]?s (?:actually|not)\b|不是|不[，,]|いいえ|違)",
     re.IGNORECASE,
 )
+_DECLINING = re.compile(
+    r"\b(?:thanks|thank you|i['’]m (?:good|fine|all set)|that['’]s all)\b|不用了|谢谢", re.IGNORECASE
+)
 _ASSENT = re.compile(
     r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|go ahead|do it|please do|confirm(?:ed)?|got it|noted|understood|no|don['’]t"
     r"|i['’]ll (?:remember|keep)|sí|vale|oui|ja)\b|\W*(?:好|是的|对|可以|行|确认|不用|不要|明白|收到|记住)",
@@ -103,7 +106,7 @@ _GENERAL_TERMS = frozenset(
         advice advise ahead another anything best better cheaper cheapest choice choose confirm continue cost detail
         example explain first get give go help idea let long look many mean much next one option pick proceed
         recommend recommendation say second show something suggest suggestion take tell thing think third thought try
-        way work
+        want need like make new know come put time way work
         qué que cuál me recomiendas harías tú tu quoi conseilles was würdest du empfehlen empfiehlst mir
         你觉得 推荐 建议 继续 好的 是的 谢谢 选哪个 哪个好 你会选 还有别的 怎么办 麻烦你 没问题
         """
@@ -118,6 +121,10 @@ def words_of(text: str) -> list[str]:
 def subject_terms(text: str) -> set[str]:
     """The terms that say what a message is about. "What would you go for?" has none."""
     return {term for term in terms_of(text, or_any=False) if is_telling(term)} - _GENERAL_TERMS
+
+
+def is_general(term: str) -> bool:
+    return term in _GENERAL_TERMS
 
 
 def is_filler(text: str) -> bool:
@@ -149,7 +156,7 @@ def corrects(text: str, reply: str) -> bool:
     opening = text[:_OPENING_CHARS]
     if _CONTRADICTION.search(opening):
         return True
-    if not _DENIAL.match(opening) or is_filler(text):
+    if not _DENIAL.match(opening) or is_filler(text) or _DECLINING.search(opening):
         return False
     _, stated, _ = re.split(r"([.!。！]\s*\S|\Z)", reply[-_OPENING_CHARS:], maxsplit=1)
     # "It is 50. Anything else?" still states something.

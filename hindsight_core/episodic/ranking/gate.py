@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hindsight_core.episodic.index_entries import speaker_hash
 from hindsight_core.episodic.speakers import MODEL_SPEAKERS, USER_SPEAKERS
-from hindsight_core.model.search import IS_TASK, SCRIPT_FLAGS, Candidates, Floats, idf, saturation
+from hindsight_core.model.search import HAS_REFERENCE, IS_TASK, SCRIPT_FLAGS, Candidates, Floats, idf, saturation
 from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.query import Query
 
@@ -30,6 +30,9 @@ _MONTH_SECONDS = 32 * 86_400
 _RELATED = 0.72
 _FEW_ENTRIES, _MANY_ENTRIES = 10, 300
 _SHARE_OF_BEST = 0.55
+_RECOLLECTED = 0.5
+_WORDLESS_TURN, _WORDLESS_REPLY = 0.95, 1.15
+_FEW_HOLDERS, _RARE_SHARE = 5, 0.02
 _MOST_WORDS = 0.6
 _SOME_WORDS = 0.1
 _HALF_THE_CHARACTERS = 0.5
@@ -50,12 +53,15 @@ class Overlap:
     keywords: Floats
     """BM25, where 1 is the best candidate's, or one rare word's if that is more."""
     holds: Mask
+    term_entries: NDArray[Any]
     rarities: Floats
     names: Mask
     """The terms that name a speaker. A role, such as "user", is not a name."""
     speakers: Mask
     """Those, and the roles. Each is in the vectors of its turns."""
     by_model: Mask
+    by_role: Mask
+    """The turns of a chat between a user and a model."""
     relative_length: Floats
     in_period: Mask
     """Written in, or speaking of, a period that the query names."""
@@ -92,9 +98,11 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
         cosines=np.where(readable, _joined([layer.cosines for layer in found]), np.nan),
         keywords=bm25 / max(bm25.max(), np.log1p((entries - 0.5) / 1.5)),
         holds=counts > 0,
+        term_entries=term_entries,
         rarities=idf(term_entries, entries + _PRIOR_ENTRIES),
         names=names,
         speakers=speakers,
+        by_role=(traits["speaker"][:, None] == _ROLES).any(axis=1),
         by_model=(traits["speaker"][:, None] == _MODEL_ROLES).any(axis=1),
         relative_length=traits["length"] / mean_length,
         in_period=in_period,
@@ -142,19 +150,35 @@ def on_topic(overlap: Overlap, query: Query, threshold: float | None) -> Mask:
     crowding = math.log(max(overlap.entries, _FEW_ENTRIES) / _FEW_ENTRIES, _MANY_ENTRIES / _FEW_ENTRIES)
     needed = np.where(_is_task(overlap), 1, _RELATED + (1 - _RELATED) * min(crowding, 1))
     if query.periods and all(end - start <= _LONGEST_NARROW_PERIOD for start, end in query.periods):
-        needed[overlap.in_period] *= (1 + _RELATED) / 2
-    return by_words | (closeness(overlap, query) >= needed)
+        needed[(overlap.in_period & ~_is_task(overlap)) | _is_of_the_past(overlap, query)] *= (1 + _RELATED) / 2
+    close = closeness(overlap, query)
+    passes = by_words | (close >= needed)
+    if (query.looks_back or query.asks_for_reference) and not passes[_is_task(overlap)].any():
+        # What is asked about is known to have happened, so a task that has a rare word of it is likely the one.
+        is_likely = close >= _RECOLLECTED
+        if query.asks_for_reference:
+            is_likely |= overlap.traits["flags"] & HAS_REFERENCE != 0
+        rare = query.subject & (overlap.term_entries <= max(_FEW_HOLDERS, _RARE_SHARE * overlap.entries))
+        passes |= _is_task(overlap) & is_likely & overlap.holds[:, rare].any(axis=1)
+    return passes if query.asks_only_of_time else passes & ~_is_chance(overlap, query, close)
 
 
 def in_support(overlap: Overlap, query: Query, threshold: float | None, conversation: Floats) -> Mask:
-    """Once the topic is known to be in memory: notes and turns that are near it. A task must stand on its own."""
+    """Once the topic is known to be in memory: notes and turns that are near it.
+
+    A task must stand on its own, unless the query looks back.
+    """
     has_cosine = ~np.isnan(overlap.cosines)
     close = closeness(overlap, query)
     near = np.where(
         has_cosine, close >= max(_RELATED, _SHARE_OF_BEST * close.max()), overlap.keywords >= _WEAKEST_KEYWORDS
     )
-    near |= (overlap.traits["place"] != 0) & ((conversation >= _WEAKEST_CONVERSATION) | overlap.soon_after_period)
-    supports: Mask = near & ~_is_task(overlap)
+    is_around = (overlap.traits["place"] != 0) & ((conversation >= _WEAKEST_CONVERSATION) | overlap.soon_after_period)
+    # A thread with a model holds many subjects, and the turns that belong to a hit are shown with it anyway.
+    near |= is_around & (~overlap.by_role | (close >= _RECOLLECTED) | _is_of_the_past(overlap, query))
+    supports: Mask = near & ~_is_task(overlap) & ~_is_chance(overlap, query, close)
+    if query.looks_back:
+        supports |= near & has_cosine & _is_task(overlap)
     return supports if threshold is None else supports & ~has_cosine
 
 
@@ -163,6 +187,22 @@ def closeness(overlap: Overlap, query: Query) -> Floats:
     floor, threshold = query.calibration.floor, query.calibration.threshold
     scaled: Floats = np.fmax((overlap.cosines - floor) / (threshold - floor), 0)
     return scaled
+
+
+def _is_chance(overlap: Overlap, query: Query, close: Floats) -> Mask:
+    """Short turns of chat are near to most requests. With no word of the subject, they must be nearer."""
+    if not overlap.by_role.any():
+        return overlap.by_role
+    is_far = close < np.where(overlap.by_model, _WORDLESS_REPLY, _WORDLESS_TURN)
+    is_wordless = ~overlap.holds[:, query.subject | query.characters].any(axis=1)
+    is_chance: Mask = overlap.by_role & is_far & is_wordless & ~_is_of_the_past(overlap, query)
+    return is_chance
+
+
+def _is_of_the_past(overlap: Overlap, query: Query) -> Mask:
+    """In a period that the query asks about. "Book dinner tonight" asks nothing about what was said today."""
+    is_over = any(end <= query.now.timestamp() for _, end in query.periods)
+    return overlap.in_period & (is_over or query.looks_back)
 
 
 def _is_task(overlap: Overlap) -> Mask:
