@@ -9,6 +9,7 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.results import references_in
 from hindsight_core.episodic.speakers import named_speaker
 from hindsight_core.text.excerpts import Focus, best_sentence
+from hindsight_core.text.scripts import count_unspaced
 from hindsight_core.text.terms import terms_of
 from hindsight_core.text.utterances import asks, revises, subject_terms
 
@@ -53,7 +54,7 @@ class Claim:
         if not shared:
             return False
         if self.revises:
-            fewest = min(len(self.terms), len(earlier.terms))
+            fewest = min(_words(self.terms), _words(earlier.terms))
             is_short_and_sought = fewest <= _FEW_TERMS and not shared.isdisjoint(self._focus)
             is_same_matter = is_short_and_sought or len(shared) >= max(2, min(_SAME_MATTER_REVISED * fewest, 4))
         else:
@@ -66,14 +67,19 @@ class Claim:
             )
         return is_same_matter and not self._is_of_another(earlier, shared)
 
-    def _is_of_another(self, earlier: "Claim", shared: Set[str]) -> bool:
+    def _is_of_another(self, earlier: "Claim", shared: set[str]) -> bool:
         """Order 1042 is not order 1041, and Bob's number is not Ann's."""
         old, new = (set(references_in(claim.text)) for claim in (earlier, self))
         if old and new and not old & new and self._focus.keys() & terms_of(" ".join(old)):
             return True
         return bool(self._leading_names(shared) and earlier._leading_names(shared))
 
-    def _leading_names(self, shared: Set[str]) -> list[str]:
+    def _leading_names(self, shared: set[str]) -> list[str]:
         """Those that stand before the last shared word, and so say whom or what the sentence is about."""
         names = (name for name in _NAME.finditer(self.text) if not shared.intersection(terms_of(name[0])))
         return [name[0] for name in names if shared.intersection(terms_of(self.text[name.end() :]))]
+
+
+def _words(terms: Set[str]) -> float:
+    """Pairs of Chinese characters overlap, so two of them make a word."""
+    return sum(0.5 if count_unspaced(term) else 1 for term in terms)

@@ -164,7 +164,7 @@ class EpisodeFinder:
         if not search.in_view:
             return set()
         session = hash_label(search.session_id) >> POSITION_BITS
-        rows = ((layer, np.flatnonzero(layer.traits["place"] >> POSITION_BITS == session)) for layer in found)
+        rows = ((layer, np.flatnonzero(layer.traits["place"] >> POSITION_BITS == session).tolist()) for layer in found)
         loaded |= self._table.load([(layer.scope, layer.ids[row]) for layer, its_rows in rows for row in its_rows])
         return {key for key, episode in loaded.items() if is_in_view(episode, search)}
 

@@ -31,7 +31,7 @@ def idle_among(hits: Sequence[EpisodeHit], search: Search, exchanges: Exchanges)
             is_idle = exchange.is_echo
         else:
             answer = exchange.reply.text if exchange.reply else None
-            is_idle = says_nothing(answer) and not exchange.outcome() and (answer or _is_the_query(hit, search))
+            is_idle = says_nothing(answer) and not exchange.outcome() and (bool(answer) or _is_the_query(hit, search))
         if is_idle:
             idle.add(key_of(hit))
     return idle

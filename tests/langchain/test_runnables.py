@@ -92,6 +92,17 @@ def test_the_question_is_found_and_the_input_kept(run, memory, given):
     assert (given if isinstance(given, dict) else {"input": given}).items() <= variables.items()
 
 
+TALK = [("user", "My kettle order is late"), ("ai", "Shall I look into the kettle order?")]
+
+
+@pytest.mark.parametrize(
+    "given", [{"input": "Yes please", "history": TALK}, {"messages": [*TALK, ("user", "Yes please")]}]
+)
+def test_a_question_with_no_subject_takes_that_of_the_messages(run, memory, given):
+    assert "My kettle order" in run.invoke(recall_runnable(memory), given)["episodes"]
+    assert run.invoke(recall_runnable(memory), "Yes please")["episodes"] == ""
+
+
 def test_wrong_input_missing_users_and_outages(run, hindsight, memory):
     with pytest.raises(InvalidInputError, match=r"Set input_key.*a, b"):
         run.invoke(recall_runnable(memory), {"a": "x", "b": "y"})

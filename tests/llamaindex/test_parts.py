@@ -112,6 +112,12 @@ async def test_a_block_is_truncated_by_whole_lines(known):
     assert await block.atruncate(content, 500) is None
 
 
+async def test_a_block_recalls_on_the_conversation(known):
+    talk = [ChatMessage(QUESTION), ChatMessage("Shall I look for it?", role="assistant"), ChatMessage("Yes please")]
+    block = EpisodicMemoryBlock(known)
+    assert "late parcel" in await block.aget(talk) and not await block.aget(talk[-1:])
+
+
 async def test_retrievers(llm, known):
     [episode] = EpisodicRetriever(known, top_k=1).retrieve(QUESTION)
     assert (episode.node_id, episode.metadata["status"]) == ("complaint", "failure")

@@ -316,6 +316,37 @@ def a_long_chat_gets_no_more_than_top_k(world):
 
 
 @scenario
+def a_request_with_no_subject_takes_that_of_the_conversation(world):
+    world.memory.remember("The office laptop supplier is Framework")
+    world.memory.remember("Go for the early train")
+    agent = world.agent()
+    [prompt] = agent.say("My screen died", "Shall I ask the office laptop supplier?")
+    assert "Framework" not in text(prompt)
+    [prompt] = agent.say("What would you go for?", "This one.")
+    assert "Framework" in text(prompt) and "train" not in text(prompt)
+
+
+@scenario
+def another_part_of_a_note_in_view_is_shown_when_it_is_asked_for(world):
+    world.memory.remember(f"Gate code 4417. {'Nothing else was agreed. ' * 60}Boiler serviced 2291.")
+    agent = world.agent()
+    [prompt] = agent.say("Gate code?", "Here.")
+    assert "4417" in text(prompt) and "2291" not in text(prompt)
+    [prompt] = agent.say("Boiler serviced?", "Here.")
+    assert "2291" in prompt[-1][1]
+
+
+@scenario
+def a_turn_that_was_shown_beside_a_hit_is_erased_from_the_thread(world):
+    agent = world.agent()
+    agent.say("Name a whaling novel", "Moby Dick", chat="earlier")
+    assert "Moby Dick" in text(agent.say("Find that whaling novel", "Here.")[0])
+    world.memory.forget(next(turn.id for turn in world.memory.episodes() if turn.text == "Moby Dick"))
+    assert "Moby Dick" not in text(agent.say("Thanks", "Sure.")[0])
+    assert not any("Moby Dick" in trace.prompt for trace in world.memory.traces())
+
+
+@scenario
 def erasing_someone_else_costs_a_turn_nothing(world):
     world.agent().say("I live in Lima", lambda: world.hindsight.forget_user("bob") or "Noted.")
     assert len(world.talk()) == 2

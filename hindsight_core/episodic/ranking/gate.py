@@ -35,6 +35,7 @@ _WORDLESS_TURN, _WORDLESS_REPLY = 0.95, 1.15
 _FEW_HOLDERS, _RARE_SHARE = 5, 0.02
 _MOST_WORDS = 0.6
 _SOME_WORDS = 0.1
+_SHARE_OF_MOST_WORDS = 0.35
 _HALF_THE_CHARACTERS = 0.5
 _WEAKEST_KEYWORDS = 0.2
 _WEAKEST_CONVERSATION = 0.5
@@ -190,11 +191,13 @@ def closeness(overlap: Overlap, query: Query) -> Floats:
 
 
 def _is_chance(overlap: Overlap, query: Query, close: Floats) -> Mask:
-    """Short turns of chat are near to most requests. With no word of the subject, they must be nearer."""
+    """Short turns of chat are near to most requests. With few of the subject's words, they must be nearer."""
     if not overlap.by_role.any():
         return overlap.by_role
     is_far = close < np.where(overlap.by_model, _WORDLESS_REPLY, _WORDLESS_TURN)
-    is_wordless = ~overlap.holds[:, query.subject | query.characters].any(axis=1)
+    coverage = _coverage(overlap, query.subject | query.characters)
+    # Without a cosine, words are all that there is, and `_shares_words` has weighed them.
+    is_wordless = coverage <= _SHARE_OF_MOST_WORDS * coverage.max() * ~np.isnan(overlap.cosines)
     is_chance: Mask = overlap.by_role & is_far & is_wordless & ~_is_of_the_past(overlap, query)
     return is_chance
 
