@@ -18,8 +18,9 @@ from hindsight_core.semantic.facts.table import Stored
 from hindsight_core.semantic.facts.traversal.mentions import Mentions
 from hindsight_core.semantic.facts.traversal.paths import CLOSE_FOR_SELF, Choice, choose, starts_of, walk
 from hindsight_core.semantic.facts.traversal.region import Link, Region
-from hindsight_core.semantic.facts.traversal.relations import AskedRelations, WordVectors, words_for
+from hindsight_core.semantic.facts.traversal.relations import AskedRelations
 from hindsight_core.semantic.facts.traversal.updates import with_updates
+from hindsight_core.semantic.facts.traversal.wording import Wording, WordVectors
 from hindsight_core.semantic.facts.vectors import NearestFacts
 from hindsight_core.text.terms import terms_of
 
@@ -63,11 +64,11 @@ class FactFinder:
             named |= dict.fromkeys(user, user_key)
         region.open([*named, *user], are_named=True)
         names = {key: frozenset(terms_of(words) + terms_of(words.replace(" ", ""))) for key, words in named.items()}
-        naming = set[str]().union(*names.values())
-        rest = set(region.terms) - naming
-        asked = AskedRelations(query, naming, rest, self._words.of(words_for(query, rest) if named else [], embedder))
+        wording = Wording(query.text, set(region.terms).difference(*names.values()))
+        vectors = self._words.of(wording.to_embed() if named and query.vector is not None else [], embedder)
+        asked = AskedRelations(wording, vectors, query.calibration)
         starts = starts_of(region, asked, names, speaks_of_self, self._taught(region.links))
-        paths = walk(region, asked, starts, self._max_hops, top_k)
+        paths = walk(region, starts, self._max_hops, top_k)
         return FoundFacts(self._facts(with_updates(region, choose(paths, top_k), top_k)), region.has_unembedded)
 
     def _by_terms(self, layer: Layer, terms: Sequence[str]) -> list[int]:

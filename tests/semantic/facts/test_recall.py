@@ -63,6 +63,30 @@ def test_each_word_of_a_question_asks_for_one_step(real_memory, query, relations
     assert set(path_of(facts, "p7", *relations)) <= set(triples(real_memory.recall(query, top_k=10).facts))
 
 
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [("Who audits Ann?", "Bo"), ("Who does Ann audit?", "Cy"), ("Who is audited by Ann?", "Cy")],
+)
+@pytest.mark.parametrize("is_passive", [False, True])
+def test_a_verbs_voice_gives_the_direction(memory, query, answer, is_passive):
+    pairs = [("Bo", "Ann"), ("Ann", "Cy")]
+    memory.add_facts([(b, "is audited by", a) if is_passive else (a, "audits", b) for a, b in pairs])
+    assert answer in memory.recall(query).facts[0].text
+
+
+def test_a_clause_around_a_name_is_one_step(real_memory):
+    facts = staff(["is led by", "is paid by", "sits with", "trains", "reviews"], [f"p{n}" for n in range(61)])
+    real_memory.add_facts(facts)
+    [led] = [fact for fact in facts if fact[1:] == ("is led by", "p7")]
+    found = real_memory.recall("Who pays the trainee of the team that p7 leads?").facts
+    assert {led, *path_of(facts, led[0], "trains", "is paid by")} <= set(triples(found))
+
+
+def test_a_fact_that_is_asked_for_does_not_hide_the_others_around_it(real_memory):
+    real_memory.add_facts(OTHERS)
+    assert {"Maya", "peanuts"} <= set(objects(real_memory.recall("Plan a dinner for Alice's sister", top_k=9).facts))
+
+
 def test_a_relation_may_be_asked_for_twice_in_chinese(memory):
     facts = staff(["上级", "导师", "房东", "邻居", "医生"], [f"p{n}" for n in range(61)])
     memory.add_facts(facts)
