@@ -161,7 +161,7 @@ class EpisodeFinder:
 
     def _in_view(self, found: list[Candidates], search: Search, loaded: dict[Key, Episode]) -> set[Key]:
         """The turns of a long thread could be all of its best matches."""
-        if not search.in_view:
+        if not (search.in_view and search.session_id):
             return set()
         session = hash_label(search.session_id) >> POSITION_BITS
         rows = ((layer, np.flatnonzero(layer.traits["place"] >> POSITION_BITS == session).tolist()) for layer in found)

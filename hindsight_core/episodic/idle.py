@@ -13,7 +13,9 @@ _LONGEST_ASKING = 200
 
 
 def is_in_view(episode: Episode, search: Search) -> bool:
-    return episode.session_id == search.session_id and (episode.request or episode.text) in search.in_view
+    """A chain is given messages and no session, so there the words alone must tell."""
+    is_here = episode.session_id == search.session_id if search.session_id else episode.kind == "turn"
+    return is_here and (episode.request or episode.text) in search.in_view
 
 
 def idle_among(hits: Sequence[EpisodeHit], search: Search, exchanges: Exchanges) -> set[Key]:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hindsight_core import Hindsight
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.tools.recall import RECALL
 from hindsight_langchain import EpisodicRetriever
@@ -128,6 +129,22 @@ def test_filler_and_earlier_askings_take_no_place(life):
         life.chat(f"chat-{number}", asked, "I'm not sure." if number % 2 else "Sorry, I don't have that information.")
     assert life.lines("Where is the cabin's wifi password?") == ["user: The cabin's wifi password is on the fridge"]
     assert life.lines("Ok, thanks") == []
+
+
+def test_a_question_that_was_often_answered_is_shown_once(life):
+    for number in range(6):
+        life.chat(f"chat-{number}", "What is the capital of Australia?", "Canberra.")
+    question, answer = life.lines("What is the capital of Australia?")
+    assert question.startswith("user: What is") and answer.startswith("assistant: Canberra.")
+
+
+def test_a_tasks_own_turns_do_not_repeat_it(location):
+    with Hindsight(location, write_strategy="turn_level") as hindsight:
+        life = Life(hindsight.scope("alice"))
+        life.task("a", "Book the ferry to Calais", "book", "ok", "The ferry leaves at noon.")
+        assert life.lines("ferry to Calais") == [
+            "[task] Book the ferry to Calais → book; answered: The ferry leaves at noon."
+        ]
 
 
 def test_an_earlier_asking_gives_its_place_to_its_answer(life):
