@@ -50,6 +50,9 @@ class Claim:
         old, new = earlier.episode, self.episode
         if new.at <= old.at or old.kind not in _SAID or not (is_reply(old) or named_speaker(old) == named_speaker(new)):
             return False
+        # With no word of change, two like tasks are only two errands.
+        if not self.revises and ("task" in (old.kind, new.kind) or is_reply(old)):
+            return False
         shared = self.terms & earlier.terms
         if not shared:
             return False
@@ -58,12 +61,12 @@ class Claim:
             is_short_and_sought = fewest <= _FEW_TERMS and not shared.isdisjoint(self._focus)
             is_same_matter = is_short_and_sought or len(shared) >= max(2, min(_SAME_MATTER_REVISED * fewest, 4))
         else:
-            # The same words around another value. Two such tasks are only two errands.
+            # The same words around another value.
             is_same_matter = (
                 len(shared) >= max(2, _SAME_MATTER * max(len(self.terms), len(earlier.terms)))
                 and self.terms != earlier.terms
                 and earlier.terms & self._focus.keys() <= self.terms
-                and not ("task" in (old.kind, new.kind) or is_reply(old) or asks(self.text))
+                and not asks(self.text)
             )
         return is_same_matter and not self._is_of_another(earlier, shared)
 

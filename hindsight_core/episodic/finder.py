@@ -28,7 +28,7 @@ _log = logging.getLogger("hindsight")
 # To move up when confidence pushes a hit down.
 _SPARE_HITS = 3
 _MOST_RANKINGS = 4
-_MOST_LATER = 6
+_MOST_LATER = 4
 _DAY_SECONDS = 86_400
 _NOT_EMBEDDED = "Some memories are not embedded yet, and can be found by keyword only."
 
@@ -93,7 +93,7 @@ class _Ranking:
         """The best of the others that a person said after one of these. They need not have passed the gate."""
         traits = self.overlap.traits
         is_later = (traits["at"] > traits["at"][rows[: self.options.top_k]].min()) & ~self.overlap.by_model
-        others = np.flatnonzero(is_later & ~np.isin(traits["likeness"], traits["likeness"][rows]))
+        others = np.flatnonzero(is_later & (traits["likeness"][:, None] != traits["likeness"][rows]).all(axis=1))
         own = (self.shares["meaning"] + self.shares["keywords"])[others].round(6)
         later: list[int] = others[np.lexsort((others, own))[::-1][:_MOST_LATER]].tolist()
         return later

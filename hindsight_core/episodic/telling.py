@@ -104,7 +104,8 @@ class Telling:
 
     def _linked(self, exchanges: Sequence[Exchange]) -> dict[str, list[tuple[Scope, Episode]]]:
         """What the profile knows to change each of these episodes, or those beside them."""
-        episodes = {episode.id: episode for exchange in exchanges for episode in exchange.episodes}
+        # What came after a hit is shown for the hit's sake, and needs no such check.
+        episodes = {e.id: e for each in exchanges for e in each.episodes[: each.at + 1] if not is_reply(e)}
         later = self._later_than(self._search.scope, list(episodes.values())) if self._later_than and episodes else {}
         self._outdated.update(later)
         wanted = {e.id for exchange in exchanges for e in (exchange.own, exchange.request) if e and e.id in later}

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from heapq import nlargest
 
 from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.sizes import clip_tokens, estimate_tokens, one_line
@@ -16,16 +17,17 @@ GAP = "…"
 
 _CLAUSE_END = re.compile(r"[,;](?=\s\D|\")|[，；、]")
 _ROUGH_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
-_STRETCH_CHARS = 200
+_BREAK = re.compile(r"[.!?] |[。！？\n]")
 _DIGIT = re.compile(r"\d")
 _LONGEST_SENTENCE_TOKENS = 45
 _RUN_TOKENS = 20
 _SHORTEST_CLAUSE_CHARS = 12
-# In a longer text, only what lies around the first letters of a sought term is read.
-_WHOLLY_READ_CHARS = 3_000
+# A long text is first searched for the first letters of the terms, and only its best stretches are read.
+_STRETCH_CHARS = 160
+_MOST_STRETCHES = 2
+_MOST_TERMS = 12
 _PREFIX_CHARS = 4
-_REACH_CHARS = 400
-_PLACES_PER_TERM = 6
+_MOST_MATCHES = 5
 _TOLD_ALREADY = 0.35
 _WEAKEST_SHARE = 0.3
 # A figure or a change is more often what was wanted than the words around it are.
@@ -58,7 +60,7 @@ class Excerpts:
         return clip_tokens(self._joined(sorted(chosen)), tokens)
 
     def _read(self) -> None:
-        for start, end in _regions(self._text, self._focus):
+        for start, end in _regions(self._text, self._focus, _MOST_STRETCHES):
             self._pieces += [(start + begin, start + stop) for begin, stop in _pieces(self._text[start:end])]
         pieces = [self._text[start:end] for start, end in self._pieces]
         held = [sorted(self._focus.keys() & terms_of(piece)) for piece in pieces]
@@ -77,6 +79,7 @@ class Excerpts:
         if not waiting:
             yield from self._opening(chosen)
             return
+        waiting = nlargest(_MOST_MATCHES, waiting, key=lambda number: sum(self._held[number].values()))
         told: set[str] = set()
 
         def gain(number: int) -> float:
@@ -140,19 +143,13 @@ class Excerpts:
 
 def best_sentence(text: str, focus: Focus) -> str:
     """Found roughly, at a small part of an excerpt's cost. Of a long one, only the stretch around the match."""
+    start, end = _regions(text, focus, 1)[0]
+    sentences = _ROUGH_END.split(text[start:end])
+    if len(sentences) == 1:
+        return sentences[0]
     prefixes = [(_prefix(term), weight) for term, weight in focus.items()]
-    sentences = [each for start, end in _regions(text, focus) for each in _ROUGH_END.split(text[start:end])]
-    stretches = [
-        sentence[start : start + _STRETCH_CHARS]
-        for sentence in sentences
-        for start in range(0, max(len(sentence) - _STRETCH_CHARS // 2, 1), _STRETCH_CHARS // 2)
-    ]
-
-    def worth(stretch: str) -> float:
-        lowered = stretch.lower()
-        return sum([weight for prefix, weight in prefixes if prefix in lowered])
-
-    return max(stretches, key=worth) if len(stretches) > 1 else stretches[0]
+    worth = [sum([weight for prefix, weight in prefixes if prefix in each]) for each in map(str.lower, sentences)]
+    return sentences[worth.index(max(worth))]
 
 
 def may_hold(text: str, focus: Focus) -> bool:
@@ -166,22 +163,31 @@ def _prefix(term: str) -> str:
     return term[: max(_PREFIX_CHARS, len(term) - 1)] if term.isalpha() else term
 
 
-def _regions(text: str, focus: Focus) -> list[tuple[int, int]]:
-    if len(text) <= _WHOLLY_READ_CHARS:
+def _regions(text: str, focus: Focus, count: int) -> list[tuple[int, int]]:
+    """Of a long text, the few stretches that have most of what is sought, each with room for its sentence."""
+    if len(text) <= count * 2 * _STRETCH_CHARS:
         return [(0, len(text))]
     lowered = text.replace("İ", "i").lower()  # The one letter whose lower case is longer
-    places: list[int] = []
-    for term in sorted(focus, key=focus.__getitem__, reverse=True)[: 2 * _PLACES_PER_TERM]:
-        prefix, first, last = _prefix(term), -1, len(text)
-        for _ in range(_PLACES_PER_TERM // 2):
-            first, last = lowered.find(prefix, first + 1), lowered.rfind(prefix, 0, max(last, 0))
-            places += [place for place in (first, last) if place >= 0]
+    worth: dict[int, float] = {}
+    for term in nlargest(_MOST_TERMS, focus, key=focus.__getitem__):
+        prefix, stretches = _prefix(term), []
+        place = lowered.find(prefix)
+        while place >= 0:
+            stretches.append(place // _STRETCH_CHARS)
+            place = lowered.find(prefix, (stretches[-1] + 1) * _STRETCH_CHARS)
+        for stretch in stretches:
+            worth[stretch] = worth.get(stretch, 0) + focus[term] / len(stretches) ** 0.5
+    best = nlargest(count, worth, key=lambda at: worth[at] + (worth.get(at - 1, 0) + worth.get(at + 1, 0)) / 3)
     regions: list[tuple[int, int]] = []
-    for place in sorted(places) or [0]:
-        start = max(place - _REACH_CHARS, 0)
+    for stretch in sorted(best) or range(count):
+        start, end = stretch * _STRETCH_CHARS, (stretch + 1) * _STRETCH_CHARS
+        before = [*_BREAK.finditer(text, max(start - _STRETCH_CHARS, 0), start)]
+        after = _BREAK.search(text, end + _STRETCH_CHARS // 3, end + 2 * _STRETCH_CHARS)
+        start = before[-1].end() if before else text.rfind(" ", 0, max(start - _STRETCH_CHARS // 2, 0)) + 1
+        start = max(start, stretch * _STRETCH_CHARS - _STRETCH_CHARS)
         if regions and start <= regions[-1][1]:
             start = regions.pop()[0]
-        regions.append((start, place + _REACH_CHARS))
+        regions.append((start, after.end() if after else end + _STRETCH_CHARS))
     return regions
 
 

@@ -80,7 +80,7 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
     term_entries = np.sum([layer.term_entries for layer in scopes], axis=0)
     spoke = traits["speaker"][:, None] == query.hashes
     speakers = names = spoke.any(axis=0)
-    if speakers.any() and (roles := speakers & np.isin(query.hashes, _ROLES)).any():
+    if speakers.any() and (roles := speakers & (query.hashes[:, None] == _ROLES).any(axis=1)).any():
         # A turn is indexed with its speaker, which is not something that it says.
         counts = np.maximum(counts - 1.0 * (spoke & roles), 0)
         term_entries = np.where(roles, (counts > 0).sum(axis=0), term_entries)
