@@ -11,7 +11,7 @@ from hindsight_core.episodic.speakers import named_speaker
 from hindsight_core.text.excerpts import Focus, best_sentence
 from hindsight_core.text.scripts import count_unspaced
 from hindsight_core.text.terms import terms_of
-from hindsight_core.text.utterances import asks, revises, subject_terms
+from hindsight_core.text.utterances import asks, before_revision, revises, subject_terms
 
 _SAID = ("note", "turn", "task")
 _FEW_TERMS = 3
@@ -59,7 +59,10 @@ class Claim:
         if self.revises:
             fewest = min(_words(self.terms), _words(earlier.terms))
             is_short_and_sought = fewest <= _FEW_TERMS and not shared.isdisjoint(self._focus)
-            is_same_matter = is_short_and_sought or len(shared) >= max(2, min(_SAME_MATTER_REVISED * fewest, 4))
+            # "The deadline has moved" says what it is about. "We moved to Berlin" does not.
+            changed = subject_terms(before_revision(self.text))
+            is_same_matter = changed <= shared if changed else is_short_and_sought
+            is_same_matter |= len(shared) >= max(2, min(_SAME_MATTER_REVISED * fewest, 4))
         else:
             # The same words around another value.
             is_same_matter = (

@@ -101,7 +101,8 @@ class Exchange:
             elif episode.kind == "task" or not is_filler(episode.text) or self._is_asked(at):
                 # "No, leave it" is read with the question that it answers.
                 before = self.episodes[at - 1]
-                if before is not self.own and before not in told and (self._is_asked(at) or self._corrects(at)):
+                is_answered = self._is_asked(at) or (self._corrects(at) and not is_filler(self._reply_before(at)))
+                if is_answered and before is not self.own and before not in told:
                     told.append(before)
                 told.append(episode)
         last = told[-_MOST_OUTCOMES:]
@@ -139,7 +140,8 @@ class Exchange:
         if self._corrects(at) or (self._is_asked(at) and agrees(words_of(episode))):
             return True
         if episode.kind == "task":
-            return self._leans(at) or (self._is_asked(at) and bool(_subject(episode) & _subject(self.episodes[at - 1])))
+            is_on_offer = self._is_asked(at) and bool(_subject(episode) & _subject(self.episodes[at - 1]))
+            return is_on_offer or self._leans(at) or agrees(words_of(episode))
         # A further question adds to an answer, and leaves it standing.
         return self._leans(at) and not asks(episode.text)
 
@@ -180,4 +182,4 @@ def _reach(episode: Episode, scope: Scope) -> tuple[int, int]:
 
 
 def _subject(episode: Episode) -> set[str]:
-    return subject_terms(episode.text[:_READ_CHARS])
+    return subject_terms(f"{words_of(episode)[:_READ_CHARS]} {(episode.answer or '')[:_READ_CHARS]}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.sizes import clip
-from hindsight_core.text.utterances import asks, is_filler, points_back, subject_terms
+from hindsight_core.text.utterances import asks, commands, is_filler, points_back, subject_terms
 
 _MOST_MESSAGES = 8
 _REQUEST_CHARS = 400
@@ -23,7 +23,7 @@ def leans_on(text: str, reply: str) -> bool:
     if len(text) > _REQUEST_CHARS:
         return False
     terms = subject_terms(text)
-    is_short_answer = asks(reply) and not is_filler(reply) and not asks(text)
+    is_short_answer = asks(reply) and not is_filler(reply) and not (asks(text) or commands(text))
     return not terms or (len(terms) <= _FEW_TERMS and (points_back(text) or is_short_answer))
 
 

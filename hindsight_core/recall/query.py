@@ -38,7 +38,7 @@ _ASKS_WHEN = re.compile(
 )
 # All that "What did we talk about yesterday?" says besides the time.
 _RECOUNTING = re.compile(
-    r"\b(?:happen(?:ed)?|talk(?:ed|ing)?|discuss(?:ed)?|chat(?:ted)?|sa(?:y|id)|t(?:ell|old)|ask(?:ed)?|mention(?:ed)?"
+    r"\b(?:happen(?:ed)?|talk(?:ed|ing)?|discuss(?:ed|ing)?|chat(?:ted|ting)?|sa(?:y|id)|t(?:ell|old)|ask(?:ed)?|mention(?:ed)?"
     r"|work(?:ed|ing)?|done|tasks?|conversations?|things?|anything|everything|remind|remember|recap|summari[sz]e|go)\b"
     r"|发生|讨论|事情|任务|记得|总结|什么|哪些|哪里|[做干聊说谈问去过事些啥都了的我你们吗呢有]",
     re.IGNORECASE,
@@ -54,10 +54,12 @@ _ASKS_FOR_REFERENCE = re.compile(
     r"|\b(?:booking|reservation|order|tracking|ticket|confirmation) (?:code|ref)\b|单号|编号|确认码",
     re.IGNORECASE,
 )
+_OF_SELF = re.compile(r"\b(?:my|our|(?:do|did|am|was|have) (?:i|we))\b|我", re.IGNORECASE)
 _LAST_TIME = re.compile(
     r"\b(?:last time|(?:last|previous|earlier|latest|most recent) (?:chat|conversation|session|talk|discussion)"
     r"|le(?:ave|ft) off|where were we|we (?:last )?(?:spoke|talked)|last(?= (?:talk|discuss|speak|chat))"
     r"|(?:discuss(?:ed|ing)?|about|on) (?:last|earlier|previously|before)(?=\W*$)"
+    r"|were we(?= talking| discussing)"
     r"|la última vez|letzte[sn] mal|la dernière fois)\b|上一?[次回]|(?:之前|刚才)(?=.{0,2}[聊谈说讨])|前回",
     re.IGNORECASE,
 )
@@ -94,6 +96,7 @@ class Query:
     looks_back: bool
     """Whether it asks what happened or came of something, and not for something new."""
     asks_for_reference: bool
+    asks_of_self: bool
     asks_of_last_time: bool
     """Whether it asks what the last conversation was about, and nothing else."""
     vector: Vector | None
@@ -141,6 +144,7 @@ def read_query(
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_only_of_time=asks_only_of_time,
         looks_back=asks(text) and bool(_LOOKS_BACK.search(text)),
+        asks_of_self=asks(text) and bool(_OF_SELF.search(text)),
         asks_for_reference=bool(_ASKS_FOR_REFERENCE.search(text)),
         asks_of_last_time=of_last_time,
         vector=vector if main_script(leading) in calibration.scripts else None,

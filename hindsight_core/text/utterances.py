@@ -72,6 +72,11 @@ _DENIAL = re.compile(
 _DECLINING = re.compile(
     r"\b(?:thanks|thank you|i['’]m (?:good|fine|all set)|that['’]s all)\b|不用了|谢谢", re.IGNORECASE
 )
+_COMMAND = re.compile(
+    r"\W*(?:(?:now|please) )?(?:add|book|buy|call|check|convert|create|draft|email|explain|find|list|make|order"
+    r"|plan|play|remind|run|schedule|search|send|set|show|summari[sz]e|tell|translate|write) |帮我|给我",
+    re.IGNORECASE,
+)
 _ASSENT = re.compile(
     r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|go ahead|do it|please do|confirm(?:ed)?|got it|noted|understood|no|don['’]t"
     r"|i['’]ll (?:remember|keep)|sí|vale|oui|ja)\b|\W*(?:好|是的|对|可以|行|确认|不用|不要|明白|收到|记住)",
@@ -106,9 +111,9 @@ _GENERAL_TERMS = frozenset(
         advice advise ahead another anything best better cheaper cheapest choice choose confirm continue cost detail
         example explain first get give go help idea let long look many mean much next one option pick proceed
         recommend recommendation say second show something suggest suggestion take tell thing think third thought try
-        want need like make new know come put time way work
-        qué que cuál me recomiendas harías tú tu quoi conseilles was würdest du empfehlen empfiehlst mir
-        你觉得 推荐 建议 继续 好的 是的 谢谢 选哪个 哪个好 你会选 还有别的 怎么办 麻烦你 没问题
+        want need like make new know come put reckon time way work
+        por qué que cuál me recomiendas harías tú tu quoi conseilles was würdest du empfehlen empfiehlst mir
+        你有什么推荐 有什么建议 你觉得 推荐 建议 继续 好的 是的 谢谢 选哪个 哪个好 你会选 还有别的 怎么办 麻烦你 没问题
         """
     )
 )
@@ -174,6 +179,18 @@ def revises(sentence: str) -> bool:
     if not _REVISING_WORDS.isdisjoint(words) or _REVISING_PHRASE.search(f" {' '.join(words)} "):
         return True
     return not sentence.isascii() and bool(_REVISING_UNSPACED.search(sentence))
+
+
+def before_revision(sentence: str) -> str:
+    """What stands before its first word of change, and so names the thing that changed."""
+    word = next((word for word in _WORD.finditer(sentence) if word[0].casefold() in _REVISING_WORDS), None)
+    word = word or _REVISING_UNSPACED.search(sentence)
+    return sentence[: word.start()] if word else ""
+
+
+def commands(text: str) -> bool:
+    """Whether it opens with one of the verbs that most errands do."""
+    return bool(_COMMAND.match(text))
 
 
 def gist_of(text: str) -> tuple[str, ...]:

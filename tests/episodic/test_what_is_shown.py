@@ -64,6 +64,7 @@ def life(real_memory):
     ("earlier", "later", "query"),
     [
         ("My favourite editor is Vim", "My favourite editor these days is Helix", "What is my favourite editor?"),
+        ("The project deadline is March 3", "Deadline pushed back to April 9", "When is the project deadline?"),
         ("The standup is at 9:15 in room 4", "Standup moved to 10", "When is the standup?"),
         ("The staging database runs on port 5433", "The staging database runs on port 6000", "staging database port"),
         ("周会在三楼会议室", "周会改到五楼了", "周会在哪个会议室？"),
@@ -90,6 +91,7 @@ def test_a_later_task_outranks_the_one_that_it_undoes(life):
     ("wanted", "other", "query"),
     [
         ("Order 1041 was shipped to Leeds", "Order 1042 was moved to Leeds", "Where was order 1041 shipped?"),
+        ("The project deadline is March 3", "Project kickoff moved to Friday", "When is the project deadline?"),
         ("Ann's phone number is 555 0101", "Bob's phone number changed to 555 0199", "What is Ann's phone number?"),
     ],
 )
@@ -216,6 +218,12 @@ def test_a_confirmed_refund_does_not_look_undone(life):
     for budget in range(0, 120, 3):
         prompt = life.recall("What happened with the blender?", max_tokens=budget).to_prompt()
         assert "Shall I" not in prompt or "RF-9042" in prompt
+
+
+def test_a_confirmation_in_many_words_is_followed(life):
+    life.chat("a", "I want to leave my gym", "There is a 20 euro fee. Please confirm.")
+    life.task("a", "Confirmed, charge my Visa card ending 4411 and email me", "cancel", "ok", "Cancelled.")
+    assert life.lines("Am I still at the gym?")[-1].endswith("answered: Cancelled.")
 
 
 def test_an_offer_that_was_turned_down_does_not_look_open(life):

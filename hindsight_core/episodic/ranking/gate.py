@@ -12,7 +12,17 @@ from numpy.typing import NDArray
 
 from hindsight_core.episodic.index_entries import speaker_hash
 from hindsight_core.episodic.speakers import MODEL_SPEAKERS, USER_SPEAKERS
-from hindsight_core.model.search import HAS_REFERENCE, IS_TASK, SCRIPT_FLAGS, Candidates, Floats, idf, saturation
+from hindsight_core.model.search import (
+    ASKS,
+    FIRST_PERSON,
+    HAS_REFERENCE,
+    IS_TASK,
+    SCRIPT_FLAGS,
+    Candidates,
+    Floats,
+    idf,
+    saturation,
+)
 from hindsight_core.recall.foreign import is_beyond_embedder
 from hindsight_core.recall.query import Query
 
@@ -195,6 +205,9 @@ def _is_chance(overlap: Overlap, query: Query, close: Floats) -> Mask:
     if not overlap.by_role.any():
         return overlap.by_role
     is_far = close < np.where(overlap.by_model, _WORDLESS_REPLY, _WORDLESS_TURN)
+    if query.asks_of_self:  # "What car do I have?" has no word of "I drive a Volvo".
+        tells_of_self = overlap.traits["flags"] & (FIRST_PERSON | ASKS) == FIRST_PERSON
+        is_far &= ~(tells_of_self & ~overlap.by_model & (close == close.max()))
     coverage = _coverage(overlap, query.subject | query.characters)
     # Without a cosine, words are all that there is, and `_shares_words` has weighed them.
     is_wordless = coverage <= _SHARE_OF_MOST_WORDS * coverage.max() * ~np.isnan(overlap.cosines)
