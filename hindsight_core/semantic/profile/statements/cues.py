@@ -181,26 +181,6 @@ _ONESELF = _any(
     "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
     "мо[йя]"
 )
-_ONESELF = _any(
-    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
-    "мо[йя]"
-)
-_ONESELF = _any(
-    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
-    "мо[йя]"
-)
-_ONESELF = _any(
-    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
-    "мо[йя]"
-)
-_ONESELF = _any(
-    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
-    "мо[йя]"
-)
-_ONESELF = _any(
-    "i i'm i've my we we're our soy tengo mi ich meine? je j'ai mon ma eu sou tenho meu minha sono ho mi[oa] я у_меня "
-    "мо[йя]"
-)
 ABOUT_ONESELF = re.compile(
     r"(?:(?:and|but|as|because|since|given|considering|seeing as|bearing in mind|(?:keep|bear) in mind|remember|note"
     r"|that|oh|btw|fyi|porque|que|weil|car|perché|потому что) )*+"
