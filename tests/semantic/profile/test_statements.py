@@ -96,6 +96,14 @@ def test_what_does_not_last_or_is_not_the_writers_own_stays_out(said):
     assert texts(said) == []
 
 
+def test_of_small_talk_only_what_is_plainly_told_is_kept():
+    said = (
+        "Wow, that's so kind! All those late nights are paying off. Our crew is the best, and it keeps me going. "
+        "I'm a huge fan. I really love sea kayaking."
+    )
+    assert texts(said) == ["I really love sea kayaking."]
+
+
 def test_the_writer_is_heard_again_after_a_quotation():
     assert texts(f'Proofread this: "I love my job and I live in Oslo." {ALLERGY}') == [ALLERGY]
 

@@ -207,11 +207,44 @@ CONDITION = re.compile(_any("if unless when whenever si wenn falls если", "�
 PREAMBLE = re.compile(_any("in on at for with by since speaking talking about regarding"))
 _NO_SUBJECT = _any("used_to been never always can't don't got had not love hate")
 _PERSONAL = _any("i im ive me my mine myself we us our user here mum mom dad these_days for_good from_now_on any_?more")
+NO_ONE = re.compile(rf"(?!.*(?:{_PERSONAL}|{_ONESELF}|我))", re.DOTALL)
 # English, with nobody in it whom a statement could be about. Other languages may leave the subject out.
 IMPERSONAL = re.compile(
     rf"(?!{_NO_SUBJECT}|.*{_PERSONAL})"
     rf".*{_any('the of is are was that this it you and to with for')}",
     re.DOTALL,
+)
+
+# Small talk, in English
+
+_WARMTH = _any(
+    r"""wow awesome amazing cool glad congrat\w+ yeah yep yup haha\w* incredible wonderful inspir\w+ proud grateful
+    appreciate totally definitely thanks exciting excited sounds_\w+ (?:that|it)'s_(?:so|great|really)"""
+)
+WARMTH = re.compile(rf"(?<!\bhi)(?<!\bhey)(?<!\bhello)(?<!\bthanks)!++(?!=)|{_WARMTH}")
+ASKS_FOR_HELP = re.compile(rf"{_ASKS_YOU}|{_any('please pls help_me need how_(?:do|can)_i')}")
+_HEDGE = r"(?:['’](?:m|ve|re)| (?:am|are|have|been|do|don['’]?t|not|just|also|still|always|never|much|more|so|\w+ly))"
+_TASTE = _any(
+    r"""like love enjoy prefer hate dislike adore avoid into can't_stand (?:an?_)?(?:big_|huge_)?fan_of drawn_to
+    (?:always_)(?:liked|loved) (?:really_)(?:liked|loved|enjoyed) passionate_about interested_in obsessed_with
+    used_to come_to_\w+ gone_off"""
+)
+_STATE = _any(
+    r"""live living work_(?:at|as|for|in) study studying own play collect moved adopted started_\w+ing quit usually
+    allergic have_(?:an?|two|three|\d+)(?=_\w+_(?:named|called))"""
+)
+_UNNAMED = _any("it that this these those them they him her you your how what when being to_(?:be|just) the_way")
+# The writer's own taste or state, and what it is of.
+PLAINLY_TOLD = re.compile(
+    rf"\b(?:i|we){_HEDGE}{{0,5}} (?:{_TASTE}|{_STATE}) (?!{_UNNAMED})[\w\"*“]"
+    r"|\bmy (?:all-time )?favou?rite (?:\w+ ){{0,2}}is\b"
+    r"|\b(?!it |that |this )\w+ (?:is|are) my (?:\w+ )?favou?rite"
+)
+# A taste with nothing that it is a taste for, or a remark on nobody in particular.
+NAMES_NOTHING = re.compile(
+    r"(?:\w+,? )?i(?:['’]m| am)? (?:\w+ly )?(?:an? (?:big |huge |real )?fan"
+    r"|(?:love|like|enjoy|recommend)d? (?:it|that))"
+    r"(?: too)?\W*$|(?:\w+, )?(?:they|you['’]re right)\b"
 )
 
 # Sentences that lean on a neighbour

@@ -10,6 +10,7 @@ from hindsight_core.semantic.profile.statements.classifier import shipped_model
 from hindsight_core.semantic.profile.statements.own_words import SET_OFF, Span, lowered, masked, own_sentences
 
 Sort = Literal["order", "health", "preference", "circumstance"]
+Manner = Literal["terse", "usual", "small talk"]
 # For each sentence, the probability of each sort, and then of none.
 Classifier = Callable[[Sequence[str]], list[list[float]]]
 
@@ -23,12 +24,19 @@ LIKELY = 0.72
 SURE = 0.85
 # For a long sentence about nobody.
 CERTAIN = 0.9
+# Small talk is full of remarks in the first person. This is for one that does not plainly tell a taste or a state.
+AMID_SMALL_TALK = 0.92
+# And this is enough, anywhere, for one that does.
+PLAIN = 0.5
+# Whoever writes tersely seldom says a thing for nothing.
+TERSE = 0.4
+_CHATTY_CHARS, _TERSE_CHARS = 100, 120
 # A sentence below this is not searched clause by clause.
 _POSSIBLE = 0.12
 _CLEARLY_HEALTH = 0.4
 _WORDS_OF_A_NOTE = 8
 _SHORTEST_ASIDE = 3
-_LEANING_CHARS = 80
+_LEADING_CHARS, _LEANING_CHARS = 20, 80
 _LETTERS = re.compile(r"[^\W\d_]['’]?[^\W\d_]")
 # Too short to be a clause of its own, as in "I prefer small, quiet hotels" or "my career plans".
 _TAIL = re.compile(r", (?!(?:i|my|we|so|but)\b)[a-z-]+(?: [a-z-]+)?(?:[,.]|$)")
@@ -72,9 +80,11 @@ def find_with(classify: Classifier, text: str) -> list[Statement]:
         if _LETTERS.search(lower, *span) and not _HEADING.fullmatch(lower, *span)
     ]
 
+    manner = _manner_of(lower, sentences)
+
     def judged(spans: list[Span]) -> dict[Span, _Verdict]:
         chances = classify([readable[start:end] for start, end in spans])
-        return {span: _verdict(lower, span, chance) for span, chance in zip(spans, chances, strict=True)}
+        return {span: _verdict(lower, span, chance, manner) for span, chance in zip(spans, chances, strict=True)}
 
     verdicts = judged([span for sentence in sentences for span in (sentence.whole, *(sentence.told or ()))])
     kept = [_kept(lower, sentence, verdicts) for sentence in sentences]
@@ -85,11 +95,25 @@ def find_with(classify: Classifier, text: str) -> list[Statement]:
     ]
     verdicts = judged([span for spans in asides for span in spans])
     for found, spans in zip(kept, asides, strict=True):
-        found += [verdicts[span] for span in spans if _stands_alone(verdicts[span])]
+        found += [
+            verdicts[span]
+            for span in spans
+            if _stands_alone(verdicts[span]) and (manner != "small talk" or cues.PLAINLY_TOLD.search(lower, *span))
+        ]
     return [
         Statement(text[start:end], sort, round(confidence, 3))
         for (start, end), sort, confidence, _ in _with_neighbours(lower, sentences, kept)
+        if not cues.NAMES_NOTHING.match(lower, start, end)
     ]
+
+
+def _manner_of(lower: str, sentences: list[_Sentence]) -> Manner:
+    """Two signs make it small talk: a warm word, an exclamation, or going on at length."""
+    if not (warmth := len(cues.WARMTH.findall(lower))):
+        return "terse" if len(lower) <= _TERSE_CHARS else "usual"
+    goes_on = len(sentences) > 2 or (len(lower) > _CHATTY_CHARS and all(each.told is None for each in sentences))
+    is_small_talk = len(sentences) > 1 and warmth + goes_on >= 2 and not cues.ASKS_FOR_HELP.search(lower)
+    return "small talk" if is_small_talk else "usual"
 
 
 def _short_enough(lower: str, sentence: Span) -> Iterator[Span]:
@@ -129,12 +153,22 @@ def _parsed(lower: str, whole: Span) -> _Sentence:
     return _Sentence(whole, [span for span in told if _LETTERS.search(lower, *span)], is_question)
 
 
-def _verdict(lower: str, span: Span, chances: list[float]) -> _Verdict:
+def _verdict(lower: str, span: Span, chances: list[float], manner: Manner) -> _Verdict:
     sort, confidence = SORTS[chances.index(max(chances[:-1]))], 1 - chances[-1]
     # Health has first claim on the prompt, so it must not be a guess.
     if sort == "health" and chances[SORTS.index(sort)] < _CLEARLY_HEALTH:
         sort = "circumstance"
-    lasts = confidence >= THRESHOLDS[sort] and confidence >= _doubt(lower[slice(*span)], sort)
+    words = lower[slice(*span)]
+    if confidence < TERSE:
+        lasts = False
+    elif manner == "terse" and sort != "order" and not (cues.REQUEST.match(words) or cues.NO_ONE.match(words)):
+        lasts = confidence >= _doubt(words, sort) or (confidence >= PLAIN and bool(cues.PLAINLY_TOLD.search(words)))
+    elif confidence >= PLAIN and sort != "order" and cues.PLAINLY_TOLD.search(words):
+        lasts = True
+    elif manner == "small talk" and not (sort == "order" and cues.STANDING.search(words[:_LEADING_CHARS])):
+        lasts = confidence >= max(SURE if sort == "health" else AMID_SMALL_TALK, _doubt(words, sort))
+    else:
+        lasts = confidence >= THRESHOLDS[sort] and confidence >= _doubt(words, sort)
     return _Verdict(span, sort, confidence, lasts)
 
 
