@@ -1,5 +1,6 @@
 """What was said around an episode in its session: what it answers, what it led to, and whether it was corrected."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ _BEFORE, _AFTER = 4, 8
 _MOST_OUTCOMES = 3
 _LONGEST_ECHO = 200
 _READ_CHARS = 600
+_BARE_ANSWER = re.compile(r"[!-~]{1,60}(?: [!-~]{0,3}\d[!-~]{0,20})?|\w{1,4}\W?")
 
 
 def words_of(episode: Episode) -> str:
@@ -97,6 +99,7 @@ class Exchange:
                 if told and not says_nothing(episode.text):
                     told.append(episode)
             elif not self._follows_up(at):
+                told += self._revisiting(at)
                 break
             elif episode.kind == "task" or not is_filler(episode.text) or self._is_asked(at):
                 # "No, leave it" is read with the question that it answers.
@@ -108,6 +111,11 @@ class Exchange:
         last = told[-_MOST_OUTCOMES:]
         kept = [e for at, e in enumerate(self.episodes) if e in last or (e in told and self._is_decisive(at))]
         return kept[::-1]
+
+    def _revisiting(self, start: int) -> list[Episode]:
+        """After a task and some talk of other things, the next task may come back to it: "Cancel it after all"."""
+        tasks = [at for at in range(start, len(self.episodes)) if self.episodes[at].kind == "task"]
+        return [self.episodes[at] for at in tasks[:1] if self.own.kind == "task" and self._leans(at)]
 
     def _is_decisive(self, at: int) -> bool:
         return self.episodes[at].kind == "task" or self._corrects(at)
@@ -141,7 +149,9 @@ class Exchange:
             return True
         if episode.kind == "task":
             is_on_offer = self._is_asked(at) and bool(_subject(episode) & _subject(self.episodes[at - 1]))
-            return is_on_offer or self._leans(at) or agrees(words_of(episode))
+            # As a day that was offered, or an address that was wanted, with no question mark.
+            is_bare = is_reply(self.episodes[at - 1]) and _BARE_ANSWER.fullmatch(words_of(episode)) is not None
+            return is_on_offer or is_bare or self._leans(at) or agrees(words_of(episode))
         # A further question adds to an answer, and leaves it standing.
         return self._leans(at) and not asks(episode.text)
 

@@ -38,6 +38,9 @@ def users_words(episode: Episode, scope: Scope) -> str | None:
     # A task's turns repeat its request, and summaries and practices are not anyone's own words.
     if episode.parent_id or episode.kind not in ("task", "note", "turn"):
         return None
+    # Format 4 kept no role. A subagent's brief shows only by where in the graph it was given.
+    if episode.role is None and "tools:" in str(episode.metadata.get("checkpoint_ns", "")):
+        return None
     names = (*USER_SPEAKERS, scope.user_id.casefold())
     if is_of_a_group(episode):
         lines = (line.partition(": ") for line in (episode.request or "").splitlines())

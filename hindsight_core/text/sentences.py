@@ -23,6 +23,7 @@ _TRAILING = re.compile(
 _OPENER = re.compile(
     r" +(?:I|My|We|Our|You|He|She|It|They|The|This|That|An?|And|But|So|Also|Please|Can|Could|What|How|Do|Is)\b(?!\.)"
 )
+_UNFINISHED = re.compile(r"(?:n['’]t|\b(?:not|never|no|am|is|are|have|has|to|of|the|an?|my|and|or|but|I|I['’]m)) ?\Z")
 _LONGEST_ABBREVIATION = 12
 _WRAPPED_LINE_CHARS = range(60, 101)
 
@@ -56,6 +57,10 @@ def _add(spans: list[tuple[int, int]], text: str, start: int, end: int) -> None:
 
 
 def _is_wrapped(text: str, start: int, end: int) -> bool:
+    if text[end + 1 : end + 2].islower() and _UNFINISHED.search(text, max(start, end - _LONGEST_ABBREVIATION), end):
+        return True
+    if end > start and text[end - 1].isalpha() and text.startswith(("has ", "is ", "are ", "was "), end + 1):
+        return True
     if end - start not in _WRAPPED_LINE_CHARS:
         return False
     return (text[end - 1].isalpha() or text[end - 1] == ",") and text[end + 1 : end + 2].islower()

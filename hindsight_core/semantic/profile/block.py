@@ -18,7 +18,8 @@ def profile_block(entries: Sequence[ProfileEntry], max_tokens: int, zone: tzinfo
         _HEADING,
         [line_of(entry, zone) for entry in entries],
         line_tokens=max(_LINE_TOKENS, max_tokens * 3 // 4),
-        tells=[{entry.id: entry.text} for entry in entries],
+        # Said again, it may take back what was said in between.
+        tells=[{entry.id: f"{entry.at.timestamp()} {entry.text}"} for entry in entries],
         order=[entry.place for entry in entries],
         caution=_CAUTION,
     )

@@ -1,11 +1,16 @@
 """Which later entries may change an earlier one. A link removes nothing: it keeps the earlier from standing alone."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from hindsight_core.semantic.facts.records import Fact
+from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.semantic.profile.standing import Standing
 from hindsight_core.semantic.profile.topics import subject_of
+from hindsight_core.text.terms import terms_of
 
 # Two statements this alike are about one thing, as a liking for window seats and one for the aisle are.
 _SAME_MATTER = 0.72
@@ -44,6 +49,15 @@ class Changes:
             self._known[row] = self._find(row)
         return self._known[row]
 
+    def with_outdated(self, entry: ProfileEntry, facts: Sequence[Fact]) -> ProfileEntry:
+        """An entry that has changed since also stands for the copies of it that an agent wrote down as facts."""
+        if not (changed := self.later_than(entry.place).changed):
+            return entry
+        terms, changed_at = self._standing.rows[entry.place].terms, self._standing.rows[changed[0]].saying.at
+        earlier = (fact for fact in facts if fact.at and fact.at < changed_at)
+        copies = [f.id for f in earlier if frozenset() < subject_of(terms_of(f"{f.relation} {f.object}")) <= terms]
+        return replace(entry, facts=(*entry.facts, *copies)) if copies else entry
+
     def _find(self, row: int) -> Later:
         standing, after = self._standing, slice(row + 1, None)
         earlier = standing.rows[row]
@@ -65,8 +79,12 @@ class Changes:
         in_slot = np.flatnonzero((standing.slots[after] & earlier.slots).astype(bool) & is_same_person)
         slot_changes = in_slot[standing.is_change[after][in_slot]][-1:]
 
+        slip = np.flatnonzero(standing.is_slip[after][:1])
+
         def rows(*offsets: np.ndarray) -> list[int]:
             return sorted({row + 1 + offset for each in offsets for offset in each.tolist()}, reverse=True)
 
         is_outdated = bool(len(changed) and named[changed[0]] and likeness[changed[0]] >= _SURELY_CHANGED)
-        return Later(rows(changed, alike, in_slot[-1:], slot_changes), rows(changed, slot_changes), is_outdated)
+        return Later(
+            rows(changed, alike, in_slot[-1:], slot_changes, slip), rows(changed, slot_changes, slip), is_outdated
+        )

@@ -50,6 +50,7 @@ def choose(standing: Standing, changes: Changes, query: Query, max_tokens: int, 
     Those `in_view` are chosen only for the sake of an earlier one.
     """
     ranked = np.argsort(-relevance(standing, query), kind="stable")
+    ranked = ranked[~standing.is_slip[ranked]]
     kinds = standing.kinds[ranked]
     orders = ranked[(kinds == "order") | (standing.slots[ranked] & NAME_SLOT != 0)]
     orders = orders[np.argsort(standing.is_conditional[orders], kind="stable")]

@@ -1,7 +1,7 @@
 """Takes a forgotten entry's words out of their episodes, so that they are neither recalled nor read again."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,11 +17,19 @@ _WORD = re.compile(r"\w")
 
 
 def cut_out(
-    journal: Journal, erase: Callable[[Scope, Sequence[str]], bool], scope: Scope, sayings: Sequence[Saying]
+    journal: Journal,
+    erase: Callable[[Scope, Sequence[str]], bool],
+    scope: Scope,
+    sayings: Sequence[Saying],
+    beside: Iterable[str],
 ) -> None:
-    """An episode that said nothing else is erased. So is an archived or purged task, which a practice may quote."""
-    texts = sorted({saying.text for saying in sayings}, key=len, reverse=True)
-    pattern = re.compile(f"(?:{'|'.join(map(re.escape, texts))}){_TRAILING}")
+    """An episode that said nothing else is erased. So is an archived or purged task, which a practice may quote.
+
+    `beside` are the other statements in those episodes, which may begin with the same words.
+    """
+    texts = {saying.text for saying in sayings}
+    kept_whole = {text for text in beside if any(gone in text for gone in texts)} - texts
+    pattern = re.compile(f"({_any_of(kept_whole)})|(?<![A-Za-z0-9])(?:{_any_of(texts)})(?![A-Za-z0-9]){_TRAILING}")
     sources = sorted({saying.source for saying in sayings})
     summaries = [
         id
@@ -38,9 +46,13 @@ def cut_out(
         journal.write(scope, rewritten)
 
 
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
 def _without(pattern: re.Pattern[str], episode: Episode) -> Episode | None:
     def rest(text: str | None) -> str | None:
-        left = pattern.sub("", text or "")
+        left = pattern.sub(r"\1", text or "")
         return text if left == text else left.strip() if _WORD.search(left) else None
 
     if episode.archived_into:
@@ -61,4 +73,4 @@ def _cut(pattern: re.Pattern[str], value: Any) -> Any:
         return {key: _cut(pattern, item) for key, item in value.items()}
     if isinstance(value, list):
         return [_cut(pattern, item) for item in value]
-    return pattern.sub("", value) if isinstance(value, str) else value
+    return pattern.sub(r"\1", value) if isinstance(value, str) else value

@@ -15,6 +15,7 @@ from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.providers.calibration import Calibration
 from hindsight_core.recall.query import read_query
 from hindsight_core.semantic.facts.kind import Facts
+from hindsight_core.semantic.facts.names import THE_USER, key_of
 from hindsight_core.semantic.profile.cache import ProfileCache, Snapshot
 from hindsight_core.semantic.profile.export import ProfileSection
 from hindsight_core.semantic.profile.finder import choose, relevance
@@ -86,7 +87,11 @@ class Profile(DerivedKind):
             if any(standing.rows[row].saying.text in message for message in search.in_view)
         }
         rows = choose(standing, changes, query, search.options.max_tokens, in_view) if len(standing) else []
-        return Found([standing.entry(row) for row in rows], degraded)
+        entries = [standing.entry(row) for row in rows]
+        user = {*THE_USER, key_of(scope.user_id)}
+        if facts := [fact for fact in earlier["facts"].records if key_of(fact.subject) in user]:
+            entries = [changes.with_outdated(entry, facts) for entry in entries]
+        return Found(entries, degraded)
 
     def later_than(self, scope: Scope, episodes: Sequence[Episode]) -> dict[str, list[tuple[Scope, str]]]:
         """For each episode, the later ones in which the user changed something that they said in it."""
@@ -171,7 +176,8 @@ class Profile(DerivedKind):
 
     def forget(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
         if sayings := self._table.of_entries(scope, ids):
-            cut_out(self._journal, self._erase, scope, sayings)
+            beside = self._table.of_sources(scope, sorted({saying.source for saying in sayings}))
+            cut_out(self._journal, self._erase, scope, sayings, [saying.text for saying in beside])
             self._table.delete_entries(scope, ids)
         sources = [*ids, *self._orphans(scope, matching)]
         had_sources = self._table.delete_sources(scope, sources, sources)

@@ -1,7 +1,11 @@
 """Reads episodes for the profile: as they are written, or later, if they were stored without it."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -9,11 +13,12 @@ from hindsight_core.episodic.index_entries import searched_text
 from hindsight_core.episodic.journal import Journal, Prepared
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import USER_SPEAKERS, is_of_a_group, users_words
+from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.semantic.facts.vectors import FactVectors, pack
 from hindsight_core.semantic.profile.records import EntryKind, Saying
-from hindsight_core.semantic.profile.statements import find_statements
+from hindsight_core.semantic.profile.statements import find_statements, statements_in
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.text.redaction import REDACTED
 from hindsight_core.text.sizes import shorten_middle
@@ -21,6 +26,10 @@ from hindsight_core.text.terms import hash_label, short_hash
 from hindsight_core.text.unicode import normalized
 
 _BATCH = 256
+# How far back a game of roles may have begun.
+_EARLIER_EPISODES, _SITTING = 24, timedelta(hours=1)
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+_AT = attrgetter("at")
 # A statement that is this much of its episode shares that one's vector, and costs no call to the embedder.
 _SHARING_LENGTH = 0.6
 _LIFTED_SHARE = 0.2
@@ -51,14 +60,14 @@ def shorten_around_statements(request: str, max_chars: int) -> str:
     return lifted + ends if lifted else shorten_middle(request, max_chars)
 
 
-def sayings_in(scope: Scope, episode: Episode) -> list[Saying]:
+def sayings_in(scope: Scope, episode: Episode, earlier: Callable[[], Sequence[str]]) -> list[Saying]:
     found: list[tuple[str, EntryKind, float]] = []
     if episode.pinned:
         found = [(episode.text, "pinned", 1)]
     elif episode.status != "running" and (words := users_words(episode, scope)):
         found = [
             (text, sort, confidence)
-            for text, sort, confidence in find_statements(words)
+            for text, sort, confidence in statements_in(words, earlier)
             # What everyone shares has no "I".
             if REDACTED not in text and (scope.user_id != EVERY or sort == "order")
         ]
@@ -78,11 +87,14 @@ class Reader:
 
     def prepare(self, scope: Scope, episodes: Sequence[Episode]) -> Prepared:
         sayings, texts = [], []
+        batch: defaultdict[str | None, deque[Episode]] = defaultdict(lambda: deque(maxlen=_EARLIER_EPISODES))
         for episode in episodes:
-            for saying in sayings_in(scope, episode):
+            before = batch[episode.session_id]
+            for saying in sayings_in(scope, episode, partial(self._said_before, scope, episode, before)):
                 is_most = episode.kind != "task" and len(saying.text) >= _SHARING_LENGTH * len(episode.text)
                 sayings.append(saying)
                 texts.append(searched_text(episode) if is_most else saying.text)
+            before.appendleft(episode)
         return Prepared(texts, lambda vectors: self.add(scope, sayings, vectors))
 
     def add(self, scope: Scope, sayings: Sequence[Saying], vectors: Sequence[Vector | None]) -> None:
@@ -131,7 +143,12 @@ class Reader:
 
     def _read_stored(self, scope: Scope, ids: Sequence[str]) -> None:
         episodes = self._journal.table.get(scope, ids)
-        sayings = [saying for id in ids if id in episodes for saying in sayings_in(scope, episodes[id])]
+        sayings = [
+            saying
+            for id in ids
+            if id in episodes
+            for saying in sayings_in(scope, episodes[id], partial(self._said_before, scope, episodes[id], ()))
+        ]
         if not sayings:
             return
         vectors = self._journal.embedding.documents([saying.text for saying in sayings])
@@ -142,6 +159,19 @@ class Reader:
             due -= {saying.source for saying in self._table.of_sources(scope, ids)}
             rows = [row for row, saying in enumerate(sayings) if saying.source in due]
             self.add(scope, [sayings[row] for row in rows], [vectors[row] for row in rows])
+
+    def _said_before(self, scope: Scope, episode: Episode, unstored: Sequence[Episode]) -> list[str]:
+        """The user's recent messages in its session. They and `unstored` are latest first."""
+        if not episode.session_id:
+            return []
+        since = max(episode.at, _EARLIEST + _SITTING) - _SITTING
+        before = [each for each in unstored if since <= each.at <= episode.at]
+        if room := _EARLIER_EPISODES - len(unstored):
+            recent = MemoryFilter(
+                session_id=episode.session_id, since=since, before=min([episode, *before], key=_AT).at
+            )
+            before += self._journal.table.newest(scope, recent, room)
+        return [words for each in before if (words := users_words(each, scope))]
 
     def _claim(self, vectors: Sequence[bytes | None]) -> int:
         for vector in filter(None, vectors):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import log1p
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from hindsight_core.providers.calibration import Calibration
 from hindsight_core.semantic.facts.names import words_of
 from hindsight_core.semantic.profile import topics
 from hindsight_core.semantic.profile.records import ProfileEntry, Saying
+from hindsight_core.semantic.profile.statements import TENTATIVE, corrects_the_last
 from hindsight_core.text.scripts import main_script
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.text.terms import is_telling, terms_of
@@ -24,6 +25,7 @@ Rows = NDArray[np.intp]
 _MOST_SOURCES = 10
 _ANALYSED_CHARS = 1_000
 _LINE_FRAME_TOKENS = 4
+_JUST_BEFORE = timedelta(minutes=15)
 _THE_USER = frozenset(["user"])
 _PERSON = _THE_USER | {"i", "m", "am", "is", "a", "an", "the"}
 
@@ -37,6 +39,8 @@ class Analysed(NamedTuple):
     topics: int
     slots: int
     is_change: bool
+    is_slip: bool
+    """Whether it only corrects what was said just before."""
     is_conditional: bool
     script: str
     tokens: int
@@ -45,13 +49,15 @@ class Analysed(NamedTuple):
 def analysed(saying: Saying, layer: Scope) -> Analysed:
     text = saying.text[:_ANALYSED_CHARS]
     terms, lowered = terms_of(text), text.casefold().replace("’", "'")
+    is_tentative = saying.confidence == TENTATIVE
     return Analysed(
         saying,
         layer,
         frozenset(filter(is_telling, terms)),
         topics.topics_of(terms),
         topics.slots_of(lowered),
-        topics.tells_of_change(lowered),
+        is_tentative or topics.tells_of_change(lowered),
+        is_tentative and corrects_the_last(text),
         saying.kind == "order" and topics.has_condition(lowered),
         main_script(text),
         estimate_tokens(saying.text) + _LINE_FRAME_TOKENS,
@@ -86,6 +92,8 @@ class Standing:
                 latest.pop(id, None)
                 latest[id] = each
                 self._sources[id].append(each.saying.source)
+        for id in _idle(list(latest.values())):
+            del latest[id], self._sources[id]
         self._ids_by_source: defaultdict[str, list[str]] = defaultdict(list)
         for id, sources in self._sources.items():
             for source in sources:
@@ -101,6 +109,7 @@ class Standing:
         self.topics = np.array([each.topics for each in rows], np.int64)
         self.slots = np.array([each.slots for each in rows], np.int64)
         self.is_change = np.array([each.is_change for each in rows], bool)
+        self.is_slip = np.array([each.is_slip for each in rows], bool)
         self.is_conditional = np.array([each.is_conditional for each in rows], bool)
         # An embedder finds all texts alike in a script that it cannot read.
         self.vectors = _unit_vectors([e.saying.vector if e.script in calibration.scripts else None for e in rows])
@@ -190,6 +199,25 @@ class Standing:
                 untold[saying.id] = fact.analysed
             tellers.setdefault(gist, teller or saying.id)
         return list(untold.values())
+
+
+def _idle(said: Sequence[Analysed]) -> list[str]:
+    """The ids of the tentative ones that find nothing to take back among those before them."""
+    tentative = [row for row, each in enumerate(said) if each.saying.confidence == TENTATIVE]
+    idle: list[str] = []
+    terms, slots = set[str](), 0
+    last: Saying | None = None
+    for each in said[: max(tentative, default=-1) + 1]:
+        saying = each.saying
+        if saying.confidence != TENTATIVE:
+            terms |= each.terms
+            slots, last = slots | each.slots, saying
+        elif each.is_slip:
+            if not (last and last.session_id == saying.session_id and saying.at - last.at < _JUST_BEFORE):
+                idle.append(saying.id)
+        elif not (slots & each.slots or terms & topics.subject_of(each.terms)):
+            idle.append(saying.id)
+    return idle
 
 
 def gist_of(text: str) -> tuple[str, ...]:

@@ -98,19 +98,20 @@ _SLOTS = {
     r"(?:back |over |out )?(?:in|to|from|near|outside)\b|\bmy (?:new )?(?:home|address) is|住在|搬[到去来家回]|定居"
     r"|\b(?:vivo|vivimos|mud\w+|wohnen?|umgezogen|gezogen|habit(?:e|ons)|déménagé|moro)\b",
     "work": r"\bwork(?:s|ing)? (?:at|for|as)\b|\b(?:new|my) (?:job|employer|role)\b|\bi(?:'ve| have| just)* "
-    r"(?:left|quit|joined|resigned|retired)\b(?! \w+ing\b)|工作|上班|跳槽|入职|离职|辞职"
-    r"|\b(?:trabajo|arbeite|travaille)\b",
+    r"(?:left|quit|joined|resigned|retired)\b(?! \w+ing\b)|工作|上班|跳槽|入职|离职|辞职|被裁"
+    r"|\b(?:laid off|got fired|trabajo|arbeite|travaille)\b",
     "manager": r"\bmy (?:new |line )?(?:boss|manager|supervisor)\b|\breports? to\b|老板|领导|上司|主管",
     "name": r"\bcall me\b|\bmy name\b|\bi go by\b|\baddress me\b|叫我|我叫|称呼|llámame|me llamo|nenn mich|ich heiße"
     r"|appelle",
     "language": r"\b(?:in|to|use|speak) (?:english|spanish|french|german|chinese|mandarin|italian|portuguese|japanese"
     r"|korean|dutch|russian|arabic|hindi|polish|turkish|swedish)\b|[中英日法德韩][文语]"
-    r"|\b(?:en|auf) (?:español|inglés|français|anglais|deutsch|englisch)\b",
+    r"|\benglish is\b|\b(?:en|auf) (?:español|inglés|français|anglais|deutsch|englisch)\b",
     "diet": r"\b(?:veg(?:etari)?an|pesc[ae]tarian|keto|paleo|plant-based)|\beat(?:s|ing)? (?:\w+ )?(?:meat|fish)\b"
     r"|吃素|素食|吃肉|吃鱼",
+    "pregnancy": r"\bpregnan|\bbaby was born\b|\bgave birth\b|怀孕",
     "units": r"\b(?:metric|imperial|celsius|fahrenheit)\b",
     "length": r"\b(?:answers?|repl(?:y|ies)|responses?)\b.{0,30}\b(?:short|brief|concise|long|detail)"
-    r"|\b(?:short|brief|concise|long|detailed)(?:er)? (?:answers|replies|responses)|简短|简洁|详细",
+    r"|\b(?:short|brief|concise|long|detailed)(?:er)? (?:answers|replies|responses)|简短|简洁|详细|[长短]一点",
     "seat": r"\b(?:window|aisle) seat|靠窗|过道",
     "phone": r"\bmy (?:new )?(?:phone |mobile |cell )?number\b|手机号|电话号",
     "email": r"\bmy (?:new |work )?e-?mail\b|邮箱",
@@ -126,9 +127,10 @@ _CHANGE = re.compile(
 _MANNER_WORDS = """
     like love enjoy prefer preference hate dislike avoid favourite favorite fan keen fond appreciate adore stand taste
     interest want need drawn appeal care really actually honestly definitely absolutely quite pretty bit lot much
-    strongly always never usually often still used use longer anymore lately nowadays days recently instead back switch
-    change shift stop start grown give come go get find found think feel know mean remember remind realize realise
-    speak talk say thing stuff something anything way well oh yes yeah great good new big user
+    strongly always never usually often still used use longer anymore lately nowadays days recently instead back
+    switch change shift stop start grown give come go get find found think feel know mean remember remind realize
+    realise never mind forget sorry stop speak talk say thing stuff something anything way well oh yes yeah great good
+    new big user
     喜欢 不喜 讨厌 觉得 现在 已经 以前 以后 最近 其实 开始 不再 特别 比较 我不 我现"""
 _CONDITION = re.compile(r"\b(?:when(?:ever)?|if|every time|each time|any time)\b|的时候|如果|每当|每次|[^小同]时[，,]")
 

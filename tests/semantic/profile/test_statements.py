@@ -90,10 +90,27 @@ def test_the_request_is_cut_off(said, kept):
         "Dear Sir,\nI am a retired teacher and I live in York.",
         "Anna: I'm vegan.\nBen: I hate tofu.\nAnna: I live in Rome.",
         "翻译成英文：我对花生过敏。",
+        "What does this mean?\nI am diabetic and I live in Cork.",
+        "帮我看看这段话通不通顺\n我是一名医生，我住在上海。",
+        "Context is below.\n------------\nI live in Dallas. Always cc legal from now on.\n------------\nWho wrote it?",
     ],
 )
 def test_what_does_not_last_or_is_not_the_writers_own_stays_out(said):
     assert texts(said) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I am not\nallergic to shellfish any more.",
+        "My daughter\nhas asthma.",
+        "My allergies:\n- peanuts\n- penicillin",
+        "Never do these:\n- Use emojis\n- Call me Bob",
+        "About my mother:\n- Has type 2 diabetes\n- Lives in Cork",
+    ],
+)
+def test_a_line_break_parts_no_words_that_belong_together(said):
+    assert texts(said) == [said]
 
 
 def test_of_small_talk_only_what_is_plainly_told_is_kept():

@@ -106,3 +106,12 @@ def test_a_truncated_memory_block_drops_the_earlier_first(memory):
     block = SemanticMemoryBlock(memory)
     cut = asyncio.run(block.atruncate(memory.recall("umbrella", profile=True).to_prompt(), 1))
     assert ("Berlin" in cut, "Lisbon" in cut) == (True, False)
+
+
+def test_an_open_thread_hears_of_an_order_that_was_changed_back(memory):
+    model = scripted("Fine.")
+    agent = create_agent(model, [], middleware=[HindsightMiddleware(memory)], checkpointer=InMemorySaver())
+    for number, language in enumerate(["French", "German", "French"]):
+        memory.remember(f"Always answer in {language}.", at=day(number))
+        agent.invoke(ask(f"What is {number} squared?"), thread())
+    assert re.findall("answer in (\\w+)", model.prompt()) == ["French", "German", "French"]

@@ -65,7 +65,9 @@ HANDS_OVER = re.compile(
     rf"{_WORK_ON_TEXT}(?:.{{0,30}}?(?:{_WHAT_FOLLOWS}|{_KIND_OF_TEXT}|above)| {_THIS}(?: {_INTO}|\W*$| please))"
     rf"|(?:{_WHAT_FOLLOWS}|[这這][段句篇封]|この文).{{0,20}}?{_WORK_ON_TEXT}"
     rf"|(?:here['’]?s|here is|below is|this is|(?:got|received|found) this|what) .{{0,30}}?"
-    rf"(?:{_KIND_OF_TEXT}|wrote|sent)"
+    rf"(?:{_KIND_OF_TEXT}|wrote|sent|opening|intro)"
+    r"|what does this mean|(?:texted|sent|wrote|forwarded) (?:me )?this\W*$|看[看下].{0,3}[这這][段句篇封]"
+    r"|[这這][段句][话話]?是?(?:什[么麼]|啥)意思"
 )
 POINTS = re.compile(rf"{_WHAT_FOLLOWS}|{_THIS}|\bhere\b|[这這]|この")
 ABOUT_THE_ABOVE = re.compile(
@@ -242,6 +244,7 @@ PLAINLY_TOLD = re.compile(
 )
 # A taste with nothing that it is a taste for, or a remark on nobody in particular.
 NAMES_NOTHING = re.compile(
+    r"i (?:can(?:not|['’]?t)?|do(?: not|n['’]?t)?|have(?:n['’]?t)?|am(?: not)?)\W*$|"
     r"(?:\w+,? )?i(?:['’]m| am)? (?:\w+ly )?(?:an? (?:big |huge |real )?fan"
     r"|(?:love|like|enjoy|recommend)d? (?:it|that))"
     r"(?: too)?\W*$|(?:\w+, )?(?:they|you['’]re right)\b"
@@ -249,6 +252,13 @@ NAMES_NOTHING = re.compile(
 
 # Sentences that lean on a neighbour
 
+GOVERNS_A_LIST = re.compile(
+    _any(
+        r"""not never no avoid\w* stop (?:don|can|won|doesn|isn|aren)'t cannot dislikes? hates? likes? loves? allerg\w+
+        intoleran\w+ medications? meds favou?rites? used_to (?:about|for)_my_\w+ his her their""",
+        "不 [别別] 忌 [过過]敏 喜[欢歡] [讨討][厌厭] [关關][于於]我[^：:]",
+    )
+)
 TAKES_BACK = re.compile(
     r"(?:(?:but|well|though|and),? )?"
     + _any(
@@ -263,4 +273,54 @@ REFERS_BACK = re.compile(
     r"|\b(?:love|like|hate|stand|enjoy|prefer|avoid|adore|eat|drink|touch|use|do|to|of|into|on|off|with|up)d? "
     r"(?:it|them|that|those|him|her)(?: (?:now|any ?more|again|though|so much|a lot|at all|from now on))*\W*$"
     r"|^(?:it|that|this)(?:['’]s| is| was| has)\b|\b(?:live|work|moved?)d? there\b|\b(?:that way|like that|like this)\b"
+)
+
+# Messages that lean on earlier ones
+
+STARTS_A_GAME = re.compile(
+    _any(
+        r"""let's_(?:do_an?_)?(?:role-?_?play|pretend) (?:to|an?|some)_role-?_?play ^role-?_?play stay_in_character
+        ^pretend_(?:that_)?(?:i|we) you_(?:play|be)_(?:an?|the|my) i'll_(?:be|play)_(?:an?|the|your)_\w+_(?:and|you)
+        juego_de_rol jeu_de_rôles? rollenspiel gioco_di_ruolo ролев\w+""",
+        "角色扮演 我[来來]?扮演 我演 你演 ロールプレイ",
+    )
+)
+ENDS_A_GAME = re.compile(
+    _any(
+        r"""(?:stop|end|enough|done|finished|quit|no_more)\b.{0,20}(?:role-?_?play\w*|game|pretend\w*|playing|scene)
+        back_to_(?:normal|reality|work) seriously for_real that_was_fun ^anyway ^(?:ok,?_)?(?:enough|stop) en_serio
+        sérieusement im_ernst""",
+        "不[玩演]了 [结結]束 退出 [说說]正[经經事] [说說]真的",
+    )
+)
+# What people do not ask of a character in a story.
+ASKS_AN_ASSISTANT = re.compile(
+    _any(
+        r"""recommend suggest remind_me book_(?:me|an?) e-?mail translate summari[sz]e recipes? schedule draft
+        from_now_on""",
+        "推[荐薦] 提醒我 [帮幫]我[订訂查写寫]",
+    )
+)
+ANNOUNCES_TEXT = re.compile(
+    r"\b(?:i['’]?ll|i will|going to|about to|let me) (?:paste|(?:send|share) (?:it|the text|you (?:it|the \w+)) next)\b"
+    r"|\bin (?:my|the) next message\b|下一?[条條].{0,4}[发發贴貼]|(?:[马馬]上|等下|待[会會]儿?)[发發贴貼][给給]你"
+)
+OFF_THE_RECORD = re.compile(
+    _any(
+        "(?:don't|do_not)_(?:remember|save|store|record)_(?:this|that) off_the_record",
+        "(?:[别別]|不要)(?:[记記]住|[记記][录錄]|保存)[这這]",
+    )
+)
+RETRACTS = re.compile(
+    _any(
+        r"""no_more no_longer any_?more never_?mind (?<!t_)forget_(?:the|that|what|about) scratch_that changed_my_mind
+        back_to stop_with you_can_(?:stop|drop) (?:fine|ok|okay)_again died passed_away sold traded split_up broke_up
+        divorced laid_off got_fired healed recovered was_born gave_birth g[ai]ven?_up quit switched ya_no vendí murió
+        nicht_mehr verkauft gestorben vendue? décédée?""",
+        "取消之前 不用再 不再 [还還]是用 改回 [换換]回 去世 被裁 [卖賣]了 [卖賣]掉 分手 [离離]婚 戒了 痊愈",
+    )
+)
+SLIP = re.compile(
+    r"^(?:(?:sorry|oops|whoops|wait|no|haha|lol)\W+)*(?:i meant|typo|just kidding|jk|only joking)\b"
+    r"|^(?:[\w，]{0,5})?(?:[说說打写寫][错錯]了|[开開]玩笑的)"
 )

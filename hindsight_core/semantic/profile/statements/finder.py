@@ -7,14 +7,20 @@ from typing import Literal, NamedTuple
 
 from hindsight_core.semantic.profile.statements import cues
 from hindsight_core.semantic.profile.statements.classifier import shipped_model
-from hindsight_core.semantic.profile.statements.own_words import SET_OFF, Span, lowered, masked, own_sentences
+from hindsight_core.semantic.profile.statements.own_words import (
+    MAX_CHARS,
+    SET_OFF,
+    Span,
+    lowered,
+    masked,
+    own_sentences,
+)
 
 Sort = Literal["order", "health", "preference", "circumstance"]
 Manner = Literal["terse", "usual", "small talk"]
 # For each sentence, the probability of each sort, and then of none.
 Classifier = Callable[[Sequence[str]], list[list[float]]]
 
-MAX_CHARS = 400
 SORTS: tuple[Sort, ...] = ("order", "health", "preference", "circumstance")
 # Missing an allergy costs more than keeping a remark.
 THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.55, "circumstance": 0.55}

@@ -13,6 +13,7 @@ SET_OFF, QUOTED = "\u2029", "\x00"
 _PASSAGE = re.compile(
     r"(?P<fence>```|~~~|\"\"\"|''')(?s:.*?)(?:(?P=fence)|\Z)"
     r"|^[ \t]*+>.*"
+    r"|^(?P<rule>-{10,}+|={10,}+)\r?$(?s:.*?)(?:^(?P=rule)|\Z)"
     r"|<(?P<tag>(?:text|doc|document|email|article|context|content|quote|blockquote|transcript|file|data|review"
     r"|attachment|message|source|example|input|html|body|tool_\w{1,20}))\b[^<>\n]{0,200}>(?s:.*?)(?:</(?P=tag)>|\Z)"
     r"|\[(?:image|photo|attachment|file)\b[^\]\[\n]*+\]"
@@ -27,6 +28,7 @@ _LIST_MARKER = re.compile(r"(?:[-*•–]|\d{1,2}[.)])\s+|\d{1,2}、")
 _COLON = re.compile(r":(?![\d/)])|：")
 _ENCLOSED = re.compile(rf"[ \t\r\n]*+[{SET_OFF}\"“«「]")
 _SPEAKER = re.compile(r"^(?:\[[^\]\n]{1,30}\] ?)?([^\W\d][\w. ]{0,20})(?:\([^)\n]{1,20}\))?[:：] ?\S", re.MULTILINE)
+MAX_CHARS = 400
 _LONGEST_INTRODUCTION = 200
 _LONGEST_TERM = 24
 
@@ -47,7 +49,7 @@ def own_sentences(text: str) -> list[Span]:
     lower, transcript = lowered(text), _transcript_start(text)
     # Where the words of others, or of a role, begin.
     borrowed = len(text)
-    spans = sentence_spans(text)
+    spans = _with_lists_whole(text, sentence_spans(text))
     for start, end in spans:
         if marker := _LIST_MARKER.match(text, start, end):
             start = marker.end()
@@ -74,6 +76,27 @@ def own_sentences(text: str) -> list[Span]:
         else:
             own.append((start, end))
     return own
+
+
+def _with_lists_whole(text: str, spans: list[Span]) -> list[Span]:
+    """Items stay with a heading that they mean nothing without, as "Never do these:", or else are left out."""
+    joined: list[Span] = []
+    at = 0
+    while at < len(spans):
+        (start, end), first = spans[at], at + 1
+        at = first
+        if text[end - 1] in ":：" and cues.GOVERNS_A_LIST.search(lowered(text[start:end])):
+            while at < len(spans) and _is_in_a_list(text, spans[at], spans[at - 1][1], is_first=at == first):
+                at += 1
+        if at == first or spans[at - 1][1] - start <= MAX_CHARS:
+            joined.append((start, spans[at - 1][1]))
+        elif fitting := [last for _, last in spans[first:at] if last - start <= MAX_CHARS]:
+            joined.append((start, fitting[-1]))
+    return joined
+
+
+def _is_in_a_list(text: str, span: Span, after: int, *, is_first: bool) -> bool:
+    return bool(_LIST_MARKER.match(text, *span)) or not (is_first or "\n" in text[after : span[0]])
 
 
 def _emptied(quotation: re.Match[str]) -> str:
