@@ -61,7 +61,9 @@ def _of_task(task: Episode, focus: Focus, room: Room, results: Sequence[Result])
         summary = _without_answer(summary, task.answer)
     label, rest = _around_request(summary, task.request or "")
     request = Excerpts(without_greeting(task.request or ""), focus)
-    says_nothing = not task.answer or is_filler(task.answer) or is_non_answer(task.answer)
+    # Where the outcome is unknown, even "Done." tells something.
+    is_told = task.status != "unknown"
+    says_nothing = not task.answer or (is_told and is_filler(task.answer)) or is_non_answer(task.answer)
     answer = None if says_nothing else Excerpts(without_citations(task.answer or ""), _with_references(focus, task))
 
     def worded(tokens: int) -> str:

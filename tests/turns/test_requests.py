@@ -171,7 +171,7 @@ def test_erasure_reaches_the_traces(agent, hindsight, memory, location, back_end
     ],
 )
 def test_a_trace_goes_with_its_turn_or_its_conversation(agent, memory, erase):
-    agent.say("I keep a quokka", "Noted.")
+    agent.say("Draw a quokka", "Noted.")
     agent.say("Two plus two?", "Four.", chat="other")
     erase(memory)
     assert [trace.session_id for trace in memory.traces()] == ["other"]

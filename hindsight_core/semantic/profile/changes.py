@@ -9,6 +9,7 @@ import numpy as np
 from hindsight_core.semantic.facts.records import Fact
 from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.semantic.profile.standing import Standing
+from hindsight_core.semantic.profile.statements import TENTATIVE
 from hindsight_core.semantic.profile.topics import subject_of
 from hindsight_core.text.terms import terms_of
 
@@ -25,6 +26,7 @@ _NOTHING_IN_COMMON = -0.1
 _UNREAD, _UNREAD_ON_TOPIC = 0.25, 0.1
 # A change that fits this much less well than another is about something else.
 _MARGIN = 0.15
+_LEAST_NAMED = 0.25
 _MOST_CHANGES = 2
 
 
@@ -79,12 +81,13 @@ class Changes:
         in_slot = np.flatnonzero((standing.slots[after] & earlier.slots).astype(bool) & is_same_person)
         slot_changes = in_slot[standing.is_change[after][in_slot]][-1:]
 
-        slip = np.flatnonzero(standing.is_slip[after][:1])
+        # A tentative one is in the profile only for what it takes back.
+        taking_back = named * (standing.confidence[after] == TENTATIVE) * ~standing.is_slip[after] * is_same_person
+        retractions = np.flatnonzero(taking_back >= max(taking_back.max(initial=0), _LEAST_NAMED))[-1:]
+        changed = np.concatenate([changed, retractions, np.flatnonzero(standing.is_slip[after][:1])])
 
         def rows(*offsets: np.ndarray) -> list[int]:
             return sorted({row + 1 + offset for each in offsets for offset in each.tolist()}, reverse=True)
 
         is_outdated = bool(len(changed) and named[changed[0]] and likeness[changed[0]] >= _SURELY_CHANGED)
-        return Later(
-            rows(changed, alike, in_slot[-1:], slot_changes, slip), rows(changed, slot_changes, slip), is_outdated
-        )
+        return Later(rows(changed, alike, in_slot[-1:], slot_changes), rows(changed, slot_changes), is_outdated)
