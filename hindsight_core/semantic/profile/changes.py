@@ -84,7 +84,11 @@ class Changes:
         # A tentative one is in the profile only for what it takes back.
         taking_back = named * (standing.confidence[after] == TENTATIVE) * ~standing.is_slip[after] * is_same_person
         retractions = np.flatnonzero(taking_back >= max(taking_back.max(initial=0), _LEAST_NAMED))[-1:]
-        changed = np.concatenate([changed, retractions, np.flatnonzero(standing.is_slip[after][:1])])
+        # A name is seldom shared by chance, however much else the two sentences hold.
+        by_name = np.flatnonzero(
+            (standing.overlap(earlier.names)[after] > 0) & standing.is_change[after] & is_same_person
+        )
+        changed = np.concatenate([changed, retractions, by_name[-1:], np.flatnonzero(standing.is_slip[after][:1])])
 
         def rows(*offsets: np.ndarray) -> list[int]:
             return sorted({row + 1 + offset for each in offsets for offset in each.tolist()}, reverse=True)

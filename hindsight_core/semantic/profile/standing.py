@@ -1,6 +1,6 @@
 """All that stands about one user at one moment, laid out in arrays so that thousands of entries rank at once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from math import log1p
@@ -15,7 +15,7 @@ from hindsight_core.providers.calibration import Calibration
 from hindsight_core.semantic.facts.names import words_of
 from hindsight_core.semantic.profile import topics
 from hindsight_core.semantic.profile.records import ProfileEntry, Saying
-from hindsight_core.semantic.profile.statements import TENTATIVE, corrects_the_last
+from hindsight_core.semantic.profile.statements import TENTATIVE, corrects_the_last, names_in, plainly_retracts
 from hindsight_core.text.scripts import main_script
 from hindsight_core.text.sizes import estimate_tokens
 from hindsight_core.text.terms import is_telling, terms_of
@@ -25,6 +25,7 @@ Rows = NDArray[np.intp]
 _MOST_SOURCES = 10
 _ANALYSED_CHARS = 1_000
 _LINE_FRAME_TOKENS = 4
+_LEAST_NAMED = 0.4
 _JUST_BEFORE = timedelta(minutes=15)
 _THE_USER = frozenset(["user"])
 _PERSON = _THE_USER | {"i", "m", "am", "is", "a", "an", "the"}
@@ -41,6 +42,7 @@ class Analysed(NamedTuple):
     is_change: bool
     is_slip: bool
     """Whether it only corrects what was said just before."""
+    names: frozenset[str]
     is_conditional: bool
     script: str
     tokens: int
@@ -58,6 +60,7 @@ def analysed(saying: Saying, layer: Scope) -> Analysed:
         topics.slots_of(lowered),
         is_tentative or topics.tells_of_change(lowered),
         is_tentative and corrects_the_last(text),
+        topics.subject_of(terms_of(" ".join(names_in(text)))),
         saying.kind == "order" and topics.has_condition(lowered),
         main_script(text),
         estimate_tokens(saying.text) + _LINE_FRAME_TOKENS,
@@ -203,21 +206,33 @@ class Standing:
 
 def _idle(said: Sequence[Analysed]) -> list[str]:
     """The ids of the tentative ones that find nothing to take back among those before them."""
-    tentative = [row for row, each in enumerate(said) if each.saying.confidence == TENTATIVE]
+    sought = {term for each in said if each.saying.confidence == TENTATIVE for term in each.terms}
     idle: list[str] = []
-    terms, slots = set[str](), 0
-    last: Saying | None = None
-    for each in said[: max(tentative, default=-1) + 1]:
+    rows_by_term: defaultdict[str, list[int]] = defaultdict(list)
+    names: set[str] = set()
+    slots, last = 0, None
+    for row, each in enumerate(said if sought else ()):
         saying = each.saying
         if saying.confidence != TENTATIVE:
-            terms |= each.terms
             slots, last = slots | each.slots, saying
+            names |= each.names
+            for term in each.terms & sought:
+                rows_by_term[term].append(row)
         elif each.is_slip:
             if not (last and last.session_id == saying.session_id and saying.at - last.at < _JUST_BEFORE):
                 idle.append(saying.id)
-        elif not (slots & each.slots or terms & topics.subject_of(each.terms)):
+        elif not (slots & each.slots or names & each.terms or _names_one_of(rows_by_term, each)):
             idle.append(saying.id)
     return idle
+
+
+def _names_one_of(rows_by_term: Mapping[str, list[int]], tentative: Analysed) -> bool:
+    if any(name in rows_by_term for name in tentative.names):
+        return True
+    subject = topics.subject_of(tentative.terms) if plainly_retracts(tentative.saying.text) else frozenset()
+    shared = Counter(row for term in subject for row in rows_by_term.get(term, ()))
+    # Most pairs of Chinese characters are no words.
+    return bool(shared) and (tentative.script == "cjk" or max(shared.values()) >= len(subject) * _LEAST_NAMED)
 
 
 def gist_of(text: str) -> tuple[str, ...]:

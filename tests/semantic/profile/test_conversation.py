@@ -62,6 +62,7 @@ def test_a_slip_is_kept_only_straight_after_a_statement(profile_after):
         ("From now on use bullet points.", "No more bullet points."),
         ("Call me Captain from now on.", "Never mind the Captain thing."),
         ("I have a dog called Rex.", "Rex died last week."),
+        ("I really like Ibsen.", "It has been all Chekhov over Ibsen round here lately."),
         ("以后都用英文回答我", "还是用中文吧"),
     ],
 )
@@ -73,7 +74,9 @@ def test_a_retraction_stands_after_what_it_takes_back(memory, first, then):
 
 
 def test_words_of_change_that_change_nothing_stay_out(memory):
-    memory.remember_many(turns("I have asthma.", "Never mind the spreadsheet.", "Back to the essay."))
+    memory.remember_many(
+        turns("I have asthma.", "Never mind the spreadsheet.", "Back to the essay.", "It has rained lately.")
+    )
     assert texts_of(memory) == ["I have asthma."]
 
 

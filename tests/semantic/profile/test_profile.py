@@ -313,6 +313,11 @@ def test_a_large_profile_keeps_pins_health_and_orders_and_then_what_is_relevant(
         ("I love jazz.", "I used to love jazz, but I have gone off it.", "Play some jazz"),
         (ORDER, "Go back to English from now on.", "Hola"),
         ("I love horror films.", "I can't watch scary movies any more.", "Pick a horror film"),
+        (
+            "Oddly, my cousin's long drive through the hills showed me that I really love Sibelius.",
+            "I used to like Sibelius, but these days I prefer Nielsen.",
+            "Who do I love on a long drive?",
+        ),
         ("我喜欢喝咖啡。", "我已经戒咖啡了。", "推荐一款咖啡"),
         ("我住在上海。", "我上个月搬到杭州了。", "上海天气怎么样"),
     ],

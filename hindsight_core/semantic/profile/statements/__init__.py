@@ -1,6 +1,21 @@
 """Finds the lasting statements in a user's message, with no LLM and no embedder."""
 
-from hindsight_core.semantic.profile.statements.conversation import TENTATIVE, corrects_the_last, statements_in
+from hindsight_core.semantic.profile.statements.conversation import (
+    TENTATIVE,
+    corrects_the_last,
+    names_in,
+    plainly_retracts,
+    statements_in,
+)
 from hindsight_core.semantic.profile.statements.finder import Sort, Statement, find_statements
 
-__all__ = ["TENTATIVE", "Sort", "Statement", "corrects_the_last", "find_statements", "statements_in"]
+__all__ = [
+    "TENTATIVE",
+    "Sort",
+    "Statement",
+    "corrects_the_last",
+    "find_statements",
+    "names_in",
+    "plainly_retracts",
+    "statements_in",
+]

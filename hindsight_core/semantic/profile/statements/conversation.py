@@ -1,5 +1,6 @@
 """What a message says in the light of those before it: it may be spoken in a role, or take back an earlier one."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from hindsight_core.semantic.profile.statements import cues
@@ -10,7 +11,7 @@ TENTATIVE = 0.0
 """The confidence of words that count only if they take back something in the profile, as "Sold the Tesla" may."""
 
 _READ_CHARS = 600
-_LONGEST_RETRACTION = 120
+_LONGEST_RETRACTION = 200
 
 
 def statements_in(message: str, earlier: Callable[[], Sequence[str]]) -> list[Statement]:
@@ -28,13 +29,22 @@ def statements_in(message: str, earlier: Callable[[], Sequence[str]]) -> list[St
     return sorted(found, key=lambda statement: message.find(statement.text))
 
 
+def names_in(statement: str) -> list[str]:
+    return cues.NAME.findall(statement)
+
+
 def corrects_the_last(statement: str) -> bool:
     """Whether it means nothing but beside what was said just before."""
     return bool(cues.SLIP.search(lowered(statement)))
 
 
+def plainly_retracts(statement: str) -> bool:
+    """Weaker words of change count only beside a name."""
+    return bool(cues.RETRACTS.search(lowered(statement)))
+
+
 def _retractions(message: str, opening: str) -> list[str]:
-    if not (cues.RETRACTS.search(opening) or cues.SLIP.search(opening)):
+    if not _cue_in(opening):
         return []
     readable = masked(message[:_READ_CHARS])
     lower = lowered(readable)
@@ -43,10 +53,15 @@ def _retractions(message: str, opening: str) -> list[str]:
         for start, end in own_sentences(readable)
         if end - start <= _LONGEST_RETRACTION
         and (end < _READ_CHARS or end == len(message))
-        and (cue := cues.RETRACTS.search(lower, start, end) or cues.SLIP.search(lower, start, end))
-        and not cues.UNASSERTED.search(lower, start, cue.start())
+        and (cue := _cue_in(lower[start:end]))
+        and (cue.re is not cues.DRIFTS or names_in(message[start:end]))
+        and not cues.UNASSERTED.search(lower, start, start + cue.start())
         and not any(mark in lower[start:end] for mark in "?？")
     ]
+
+
+def _cue_in(lower: str) -> re.Match[str] | None:
+    return cues.RETRACTS.search(lower) or cues.SLIP.search(lower) or cues.DRIFTS.search(lower)
 
 
 def _overlap(one: str, other: str) -> bool:

@@ -320,6 +320,8 @@ RETRACTS = re.compile(
         "取消之前 不用再 不再 [还還]是用 改回 [换換]回 去世 被裁 [卖賣]了 [卖賣]掉 分手 [离離]婚 戒了 痊愈",
     )
 )
+DRIFTS = re.compile(_any("lately these_days nowadays used_to gone_off"))
+NAME = re.compile(r"(?<=[^\s.!?] )[A-ZÀ-Þ]\w{2,}")
 SLIP = re.compile(
     r"^(?:(?:sorry|oops|whoops|wait|no|haha|lol)\W+)*(?:i meant|typo|just kidding|jk|only joking)\b"
     r"|^(?:[\w，]{0,5})?(?:[说說打写寫][错錯]了|[开開]玩笑的)"
