@@ -11,10 +11,11 @@ from hindsight_core.semantic.facts.block import sentence_of
 from hindsight_core.semantic.facts.kind import Facts
 from hindsight_core.semantic.facts.records import Fact
 from hindsight_core.semantic.facts.vectors import pack
+from hindsight_core.semantic.profile.analysis import Analysed, analysed
 from hindsight_core.semantic.profile.changes import Changes
 from hindsight_core.semantic.profile.reading import digest_of
 from hindsight_core.semantic.profile.records import Ending, EntryKind, Saying, State
-from hindsight_core.semantic.profile.standing import AboutUser, Analysed, Standing, analysed, gist_of
+from hindsight_core.semantic.profile.standing import AboutUser, Standing, gist_of
 from hindsight_core.semantic.profile.statements import find_statements
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.text.terms import is_telling, terms_of

@@ -1,4 +1,4 @@
-"""Orders a profile for a request, so that whatever room there is goes to what matters. Nothing is gated out."""
+"""Orders a profile for a request, so that whatever room there is goes to what matters. No entry is gated out."""
 
 from collections.abc import Container, Iterable
 from typing import NamedTuple
@@ -26,18 +26,30 @@ class Signals(NamedTuple):
 WEIGHTS = Signals()
 # Of the recall's budget, what is reserved for health, and again for orders, whatever the request.
 _RESERVE = 0.15
+# A remark may not last, so it must bear on the request: a topic and a word will do.
+_NEAR_ENOUGH, _MOST_REMARKS = 0.2, 3
 _MOST_SHARED_TERMS = 2
 _SHORTEST_LINE_TOKENS = 5
 
 
 def relevance(standing: Standing, query: Query) -> Floats:
+    return nearness(standing, query) + _merit(standing)
+
+
+def nearness(standing: Standing, query: Query) -> Floats:
     terms = [term for term, is_telling in zip(query.terms, query.telling, strict=True) if is_telling]
-    is_basic = (standing.slots != 0) | (standing.kinds == "health") | (standing.kinds == "order")
     scores: Floats = (
         standing.likeness(query.vector)
         + WEIGHTS.words * np.minimum(standing.overlap(terms), _MOST_SHARED_TERMS)
         + WEIGHTS.topic * (standing.topics & topics_of(query.terms) != 0)
-        + WEIGHTS.confidence * standing.confidence
+    )
+    return scores
+
+
+def _merit(standing: Standing) -> Floats:
+    is_basic = (standing.slots != 0) | (standing.kinds == "health") | (standing.kinds == "order")
+    scores: Floats = (
+        WEIGHTS.confidence * standing.confidence
         + WEIGHTS.recency * np.linspace(0, 1, len(standing))
         + WEIGHTS.basics * is_basic
     )
@@ -49,16 +61,21 @@ def choose(standing: Standing, changes: Changes, query: Query, max_tokens: int, 
 
     Those `in_view` are chosen only for the sake of an earlier one.
     """
-    ranked = np.argsort(-relevance(standing, query), kind="stable")
-    ranked = ranked[~standing.is_slip[ranked]]
-    kinds = standing.kinds[ranked]
-    orders = ranked[(kinds == "order") | (standing.slots[ranked] & NAME_SLOT != 0)]
+    near = nearness(standing, query)
+    ranked = np.argsort(-(near + _merit(standing)), kind="stable")
+    remarks = ranked[(standing.is_remark & (near >= _NEAR_ENOUGH))[ranked]][:_MOST_REMARKS]
+    is_sure = ~(standing.is_slip | standing.is_remark)
+    sure = ranked[is_sure[ranked]]
+    is_sure[remarks] = True
+    ranked = ranked[is_sure[ranked]]
+    kinds = standing.kinds[sure]
+    orders = sure[(kinds == "order") | (standing.slots[sure] & NAME_SLOT != 0)]
     orders = orders[np.argsort(standing.is_conditional[orders], kind="stable")]
     most = max_tokens // _SHORTEST_LINE_TOKENS + 1
 
     choice = _Choice(standing, changes, in_view, max_tokens)
     choice.pin(np.flatnonzero(standing.kinds == "pinned")[::-1].tolist())
-    choice.take(ranked[kinds == "health"][:most].tolist(), choice.tokens + _RESERVE * max_tokens)
+    choice.take(sure[kinds == "health"][:most].tolist(), choice.tokens + _RESERVE * max_tokens)
     choice.take(orders[:most].tolist(), choice.tokens + _RESERVE * max_tokens)
     choice.take(ranked[:most].tolist(), max_tokens, may_defer=True)
     choice.take(choice.deferred, max_tokens)

@@ -68,7 +68,7 @@ class Profile(DerivedKind):
         for layer in scope.layers():
             self.read_unread(layer)
         standing = self._snapshot(scope, now).standing
-        return [standing.entry(row) for row in range(len(standing))]
+        return [standing.entry(row) for row in np.flatnonzero(~standing.is_remark).tolist()]
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
         if not (self._is_on and search.profile):

@@ -1,70 +1,27 @@
 """All that stands about one user at one moment, laid out in arrays so that thousands of entries rank at once."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import log1p
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Floats, Vector
 from hindsight_core.providers.calibration import Calibration
 from hindsight_core.semantic.facts.names import words_of
-from hindsight_core.semantic.profile import topics
-from hindsight_core.semantic.profile.records import ProfileEntry, Saying
-from hindsight_core.semantic.profile.statements import TENTATIVE, corrects_the_last, names_in, plainly_retracts
-from hindsight_core.text.scripts import main_script
-from hindsight_core.text.sizes import estimate_tokens
-from hindsight_core.text.terms import is_telling, terms_of
+from hindsight_core.semantic.profile.analysis import Analysed, idle_among
+from hindsight_core.semantic.profile.records import ProfileEntry
+from hindsight_core.semantic.profile.statements import REMARK, TENTATIVE
+from hindsight_core.text.terms import terms_of
 
 Rows = NDArray[np.intp]
 
 _MOST_SOURCES = 10
-_ANALYSED_CHARS = 1_000
-_LINE_FRAME_TOKENS = 4
-_LEAST_NAMED = 0.4
-_JUST_BEFORE = timedelta(minutes=15)
 _THE_USER = frozenset(["user"])
 _PERSON = _THE_USER | {"i", "m", "am", "is", "a", "an", "the"}
-
-
-class Analysed(NamedTuple):
-    """A saying with what its words show, which is worked out once."""
-
-    saying: Saying
-    layer: Scope
-    terms: frozenset[str]
-    topics: int
-    slots: int
-    is_change: bool
-    is_slip: bool
-    """Whether it only corrects what was said just before."""
-    names: frozenset[str]
-    is_conditional: bool
-    script: str
-    tokens: int
-
-
-def analysed(saying: Saying, layer: Scope) -> Analysed:
-    text = saying.text[:_ANALYSED_CHARS]
-    terms, lowered = terms_of(text), text.casefold().replace("’", "'")
-    is_tentative = saying.confidence == TENTATIVE
-    return Analysed(
-        saying,
-        layer,
-        frozenset(filter(is_telling, terms)),
-        topics.topics_of(terms),
-        topics.slots_of(lowered),
-        is_tentative or topics.tells_of_change(lowered),
-        is_tentative and corrects_the_last(text),
-        topics.subject_of(terms_of(" ".join(names_in(text)))),
-        saying.kind == "order" and topics.has_condition(lowered),
-        main_script(text),
-        estimate_tokens(saying.text) + _LINE_FRAME_TOKENS,
-    )
 
 
 class AboutUser(NamedTuple):
@@ -95,7 +52,7 @@ class Standing:
                 latest.pop(id, None)
                 latest[id] = each
                 self._sources[id].append(each.saying.source)
-        for id in _idle(list(latest.values())):
+        for id in idle_among(list(latest.values())):
             del latest[id], self._sources[id]
         self._ids_by_source: defaultdict[str, list[str]] = defaultdict(list)
         for id, sources in self._sources.items():
@@ -112,6 +69,7 @@ class Standing:
         self.topics = np.array([each.topics for each in rows], np.int64)
         self.slots = np.array([each.slots for each in rows], np.int64)
         self.is_change = np.array([each.is_change for each in rows], bool)
+        self.is_remark = (self.confidence > TENTATIVE) & (self.confidence < REMARK)
         self.is_slip = np.array([each.is_slip for each in rows], bool)
         self.is_conditional = np.array([each.is_conditional for each in rows], bool)
         # An embedder finds all texts alike in a script that it cannot read.
@@ -202,37 +160,6 @@ class Standing:
                 untold[saying.id] = fact.analysed
             tellers.setdefault(gist, teller or saying.id)
         return list(untold.values())
-
-
-def _idle(said: Sequence[Analysed]) -> list[str]:
-    """The ids of the tentative ones that find nothing to take back among those before them."""
-    sought = {term for each in said if each.saying.confidence == TENTATIVE for term in each.terms}
-    idle: list[str] = []
-    rows_by_term: defaultdict[str, list[int]] = defaultdict(list)
-    names: set[str] = set()
-    slots, last = 0, None
-    for row, each in enumerate(said if sought else ()):
-        saying = each.saying
-        if saying.confidence != TENTATIVE:
-            slots, last = slots | each.slots, saying
-            names |= each.names
-            for term in each.terms & sought:
-                rows_by_term[term].append(row)
-        elif each.is_slip:
-            if not (last and last.session_id == saying.session_id and saying.at - last.at < _JUST_BEFORE):
-                idle.append(saying.id)
-        elif not (slots & each.slots or names & each.terms or _names_one_of(rows_by_term, each)):
-            idle.append(saying.id)
-    return idle
-
-
-def _names_one_of(rows_by_term: Mapping[str, list[int]], tentative: Analysed) -> bool:
-    if any(name in rows_by_term for name in tentative.names):
-        return True
-    subject = topics.subject_of(tentative.terms) if plainly_retracts(tentative.saying.text) else frozenset()
-    shared = Counter(row for term in subject for row in rows_by_term.get(term, ()))
-    # Most pairs of Chinese characters are no words.
-    return bool(shared) and (tentative.script == "cjk" or max(shared.values()) >= len(subject) * _LEAST_NAMED)
 
 
 def gist_of(text: str) -> tuple[str, ...]:

@@ -345,3 +345,11 @@ def test_pins_may_take_more_than_half(memory):
         memory.remember(f"Rule {number}: " + "keep the gate shut " * 7, pinned=True)
         memory.remember(f"The gate {number} was mended. " + "It took long. " * 20)
     assert len(lines_of(shown(memory, "gate mended"))) == 20
+
+
+def test_a_doubtful_remark_is_not_listed_and_is_shown_only_where_it_bears(real_memory):
+    remark = "The cottage has two-foot stone walls"
+    real_memory.remember(f"{remark}, is that why the kitchen gets no signal?", speaker="user")
+    assert real_memory.profile() == []
+    assert remark in real_memory.recall("Can I drill into the wall?", profile=True).to_blocks()["profile"]
+    assert not real_memory.recall("Tell me a joke", profile=True)

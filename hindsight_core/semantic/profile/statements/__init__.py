@@ -7,9 +7,10 @@ from hindsight_core.semantic.profile.statements.conversation import (
     plainly_retracts,
     statements_in,
 )
-from hindsight_core.semantic.profile.statements.finder import Sort, Statement, find_statements
+from hindsight_core.semantic.profile.statements.finder import REMARK, Sort, Statement, find_statements
 
 __all__ = [
+    "REMARK",
     "TENTATIVE",
     "Sort",
     "Statement",

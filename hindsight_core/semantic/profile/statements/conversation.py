@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from hindsight_core.semantic.profile.statements import cues
-from hindsight_core.semantic.profile.statements.finder import Statement, find_statements
+from hindsight_core.semantic.profile.statements.finder import REMARK, Statement, find_statements
 from hindsight_core.semantic.profile.statements.own_words import lowered, masked, own_sentences
 
 TENTATIVE = 0.0
@@ -19,8 +19,10 @@ def statements_in(message: str, earlier: Callable[[], Sequence[str]]) -> list[St
     opening = lowered(message[:_READ_CHARS])
     if cues.OFF_THE_RECORD.search(opening):
         return []
-    found = find_statements(message)
-    retractions = [text for text in _retractions(message, opening) if not any(_overlap(text, s.text) for s in found)]
+    found = find_statements(message, with_remarks=True)
+    sure = [statement.text for statement in found if statement.confidence >= REMARK]
+    retractions = [text for text in _retractions(message, opening) if not any(_overlap(text, each) for each in sure)]
+    found = [statement for statement in found if not any(_overlap(text, statement.text) for text in retractions)]
     if not (found or retractions) or _is_borrowed(opening, before := earlier()):
         return []
     if not (before and any(map(corrects_the_last, retractions)) and find_statements(before[0])):

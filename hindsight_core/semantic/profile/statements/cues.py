@@ -80,7 +80,7 @@ ASKS_FOR_WORDING = re.compile(
 ROLE_PLAY = re.compile(
     _any(
         r"""role-?_?play\w* (?<!t_)(?<!i_)pretend in_character let's_play
-        (?:you|i)(?:'ll|_will)?_play_(?:the_role|the_part) play_the_(?:role|part) you_(?:play|be)_(?:an?|the|my)
+        (?:you|i)(?:'ll|_will)?_play_(?:the_role|the_part) play_the_(?:role|part) (?:you|u)_(?:play|be)_(?:an?|the|my)
         i'll_(?:be|play)_(?:an?|the|your)_\w+_(?:and|you)
         ^(?:now_|just_|ok,?_)?(?:imagine(?=_(?:that|i|i'm|you|you're|we|we're)\b)|suppose|let's_(?:say|imagine|assume)|say_i)
         ^hypothetically (?:speak|write|answer|talk)_as_(?:if|though) in_the_voice_of my_character thought_experiment
@@ -89,7 +89,8 @@ ROLE_PLAY = re.compile(
         fin(?:ge|gi|ja|giamo|jamos) juego_de_rol imagina_que supongamos jeu_de_rôles? fais_semblant imagine_que
         supposons rollenspiel stell_dir_vor tu_so angenommen faz_de_conta gioco_di_ruolo fai_finta immagina_(?:che|di)
         представь\w* ролев\w+ притворись допустим""",
-        r"""扮演 假[装裝] ^假[设設] [设設]定[:：是] 我演 你演 ロールプレイ なりきっ ごっこ という設定 ふりをして
+        r"""[剧劇]本[杀殺] 跑[团團] 模[拟擬]面[试試]
+        扮演 假[装裝] ^假[设設] [设設]定[:：是] 我演 你演 ロールプレイ なりきっ ごっこ という設定 ふりをして
         ^\*\w[^*]{3,80}\w\*""",
     )
 )
@@ -128,7 +129,8 @@ OWN_LABEL = re.compile(_any("note also ps fyi btw update rule important reminder
 # Shows that an instruction outlasts the message, or that the words after a colon are the writer's own.
 STANDING = re.compile(
     _any(
-        r"""always never whenever (?:every|each)_(?!line|sentence|one|of|item|word|review)\w+ any_?more again
+        r"""standing_(?:instruction|order)
+        always never whenever (?:every|each)_(?!line|sentence|one|of|item|word|review)\w+ any_?more again
         from_(?:now|here|today) going_forward in_(?:the_)?future henceforth by_default rules? remember when_(?:i|you|we)
         about_(?:me|myself) call_me stop prefer\w* go_back siempre nunca a_partir_de de_ahora recuerda immer
         nie(?:mals)? ab_(?:jetzt|sofort) merk toujours jamais désormais dorénavant sempre de_agora mai d'ora всегда
@@ -146,7 +148,8 @@ _ASKS_YOU = _any(
     any_(?:tips|ideas|suggestions|advice|recommendations)"""
 )
 CLAUSE_BREAK = re.compile(
-    rf"[,;:](?:\s+|(?![\x00-\x7f]))|[，；：]\s*|、|\s[-–—]{{1,2}}\s|—+|\.\.\.\s*|\s(?=¿)"
+    r"[,;:](?:\s+|(?![\x00-\x7f]))|[，；：]\s*|、"
+    r"|(?<=[\u4e00-\u9fff]) +(?=[\u4e00-\u9fff])|\s[-–—]{1,2}\s|—+|\.\.\.\s*|\s(?=¿)"
     rf"| (?=(?:so|and|but) (?:please|what|how|{_ASKS_YOU}))"
     rf"|(?<!\bso)(?<!\band)(?<!\bbut)(?<!\bhow)(?<!\bwhat) (?={_ASKS_YOU})"
     r"| (?=(?:because|since|given that|considering|seeing as|bearing in mind) (?:that )?(?:i|my|we)\b)"
@@ -202,6 +205,7 @@ UNASSERTED = re.compile(
         "如果 假如 要是 [梦夢] [说說] 以[为為] もし",
     )
 )
+SUPPOSED = re.compile(_any("if_i_(?:were|was|had) suppos\\w+ imagin\\w+", "假[设設如]"))
 # A question, though it may be typed with no question mark.
 PLAIN_QUESTION = re.compile(r"(?:what|how|where|when|why|who) (?:is|are|was|do|does|did|much|many)\b")
 # A condition is no statement without what follows from it.
@@ -224,6 +228,13 @@ _WARMTH = _any(
     appreciate totally definitely thanks exciting excited sounds_\w+ (?:that|it)'s_(?:so|great|really)"""
 )
 WARMTH = re.compile(rf"(?<!\bhi)(?<!\bhey)(?<!\bhello)(?<!\bthanks)!++(?!=)|{_WARMTH}")
+CHATS = re.compile(_any("well nah of_course indeed hey oh sure"))
+# It speaks of something that only the conversation names.
+DANGLES = re.compile(
+    r"^(?:\w+, )?(?:i(?:['’]m|['’]ve)? (?:\w+ ){1,3}(?:it|there)\b|when i['’]?m there)"
+    r"|\b(?:of|like) (?:these|those|this)\W*$"
+    r"|\b(?:pic|picture|photo) of\b"
+)
 ASKS_FOR_HELP = re.compile(rf"{_ASKS_YOU}|{_any('please pls help_me need how_(?:do|can)_i')}")
 _HEDGE = r"(?:['’](?:m|ve|re)| (?:am|are|have|been|do|don['’]?t|not|just|also|still|always|never|much|more|so|\w+ly))"
 _TASTE = _any(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from heapq import nlargest
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,7 @@ Classifier = Callable[[Sequence[str]], list[list[float]]]
 
 SORTS: tuple[Sort, ...] = ("order", "health", "preference", "circumstance")
 # Missing an allergy costs more than keeping a remark.
-THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.55, "circumstance": 0.55}
+THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.65, "circumstance": 0.65}
 # For a clause lifted out of its sentence, an instruction that does not say that it stands, or words about nobody.
 LIKELY = 0.72
 # For what is most likely part of a request.
@@ -36,7 +37,9 @@ AMID_SMALL_TALK = 0.92
 PLAIN = 0.5
 # Whoever writes tersely seldom says a thing for nothing.
 TERSE = 0.4
-_CHATTY_CHARS, _TERSE_CHARS = 100, 120
+_WORTH_A_REMARK, _MOST_REMARKS = 0.2, 2
+REMARK = 0.2
+_CHATTY_CHARS, _TERSE_CHARS, _SHORT_CHARS = 100, 120, 200
 # A sentence below this is not searched clause by clause.
 _POSSIBLE = 0.12
 _CLEARLY_HEALTH = 0.4
@@ -71,12 +74,15 @@ class _Verdict(NamedTuple):
     lasts: bool
 
 
-def find_statements(text: str) -> list[Statement]:
-    """The lasting statements in `text`, in order, each in the writer's exact words."""
-    return find_with(shipped_model().chances, text)
+def find_statements(text: str, *, with_remarks: bool = False) -> list[Statement]:
+    """The lasting statements in `text`, in order, each in the writer's exact words.
+
+    Remarks are sentences that may last, but more likely do not. Their confidence is under `REMARK`.
+    """
+    return find_with(shipped_model().chances, text, with_remarks=with_remarks)
 
 
-def find_with(classify: Classifier, text: str) -> list[Statement]:
+def find_with(classify: Classifier, text: str, *, with_remarks: bool = False) -> list[Statement]:
     readable = masked(text)
     lower = lowered(readable)
     sentences = [
@@ -99,24 +105,44 @@ def find_with(classify: Classifier, text: str) -> list[Statement]:
     asides = [
         [] if found else _asides(lower, sentence, verdicts) for sentence, found in zip(sentences, kept, strict=True)
     ]
-    verdicts = judged([span for spans in asides for span in spans])
+    verdicts |= judged([span for spans in asides for span in spans])
     for found, spans in zip(kept, asides, strict=True):
         found += [
             verdicts[span]
             for span in spans
             if _stands_alone(verdicts[span]) and (manner != "small talk" or cues.PLAINLY_TOLD.search(lower, *span))
         ]
+    chosen = _with_neighbours(lower, sentences, kept)
+    if with_remarks and manner != "small talk":
+        chosen = sorted([*chosen, *_remarks(lower, sentences, verdicts, chosen)])
     return [
         Statement(text[start:end], sort, round(confidence, 3))
-        for (start, end), sort, confidence, _ in _with_neighbours(lower, sentences, kept)
+        for (start, end), sort, confidence, _ in chosen
         if not cues.NAMES_NOTHING.match(lower, start, end)
     ]
+
+
+def _remarks(
+    lower: str, sentences: list[_Sentence], verdicts: dict[Span, _Verdict], taken: list[_Verdict]
+) -> list[_Verdict]:
+    """The likeliest few. Words about nobody in a long message are most often pasted."""
+    spans = (span for each in sentences for span in ([each.whole] if each.told is None else each.told))
+    likeliest = nlargest(_MOST_REMARKS + len(taken), map(verdicts.__getitem__, spans), key=lambda v: v.confidence)
+    return [
+        verdict._replace(confidence=verdict.confidence * REMARK * 0.99)
+        for verdict in likeliest
+        if verdict.confidence >= _WORTH_A_REMARK
+        and not any(verdict.span[0] < end and start < verdict.span[1] for (start, end), *_ in taken)
+        and (verdict.sort != "order" or cues.STANDING.search(lower, *verdict.span))
+        and (len(lower) <= _SHORT_CHARS or not cues.NO_ONE.match(lower, *verdict.span))
+        and not _is_condition(lower, verdict.span)
+    ][:_MOST_REMARKS]
 
 
 def _manner_of(lower: str, sentences: list[_Sentence]) -> Manner:
     """Two signs make it small talk: a warm word, an exclamation, or going on at length."""
     if not (warmth := len(cues.WARMTH.findall(lower))):
-        return "terse" if len(lower) <= _TERSE_CHARS else "usual"
+        return "terse" if len(lower) <= _TERSE_CHARS and not cues.CHATS.match(lower) else "usual"
     goes_on = len(sentences) > 2 or (len(lower) > _CHATTY_CHARS and all(each.told is None for each in sentences))
     is_small_talk = len(sentences) > 1 and warmth + goes_on >= 2 and not cues.ASKS_FOR_HELP.search(lower)
     return "small talk" if is_small_talk else "usual"
@@ -165,7 +191,7 @@ def _verdict(lower: str, span: Span, chances: list[float], manner: Manner) -> _V
     if sort == "health" and chances[SORTS.index(sort)] < _CLEARLY_HEALTH:
         sort = "circumstance"
     words = lower[slice(*span)]
-    if confidence < TERSE:
+    if confidence < TERSE or (confidence < SURE and sort != "order" and cues.DANGLES.search(words)):
         lasts = False
     elif manner == "terse" and sort != "order" and not (cues.REQUEST.match(words) or cues.NO_ONE.match(words)):
         lasts = confidence >= _doubt(words, sort) or (confidence >= PLAIN and bool(cues.PLAINLY_TOLD.search(words)))
@@ -208,6 +234,8 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
 
 def _is_condition(lower: str, span: Span) -> bool:
     """As "If I were vegan" is, but not "When I travel I take the train"."""
+    if cues.SUPPOSED.search(lower, *span):
+        return True
     return bool(cues.CONDITION.match(lower, *span)) and len(cues.SPEAKS.findall(lower, *span)) < 2
 
 
