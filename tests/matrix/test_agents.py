@@ -114,7 +114,7 @@ def test_the_agent_uses_the_memory_tools(start, memory, framework):
     package = hindsight_langchain if framework == "langchain" else hindsight_llamaindex
     thread = start(framework, tools=[*TOOLS, *package.memory_tools(memory)])
     assert NOTE in thread.refund()[0].text
-    found = thread.say("What do you know?", Call("memory_recall", {"query": "parcel"}), "Trains.")
+    found = thread.say("What do you know?", Call("memory_recall", {"task_context": "parcel"}), "Trains.")
     assert FACT[2] in found[-1].text
     thread.assert_only_grew()
     erased = thread.say("Forget that", Call("memory_forget", {"id": "note"}), "Forgotten.")
