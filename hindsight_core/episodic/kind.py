@@ -79,10 +79,15 @@ class Episodes(MemoryKind):
     def save_recalled(self) -> None:
         """Consolidation spares the tasks that were recalled. They are noted in batches, so that no recall writes."""
         with self._lock:
-            recalled, self._recalled = self._recalled, defaultdict(set)
+            recalled = {scope: set(ids) for scope, ids in self._recalled.items()}
         for scope, ids in recalled.items():
             with self._journal.transaction(scope):
                 self._journal.table.mark_recalled(scope, sorted(ids), datetime.now(UTC))
+            # They wait until they are stored, so that a second caller does not return before then.
+            with self._lock:
+                self._recalled[scope] -= ids
+                if not self._recalled[scope]:
+                    del self._recalled[scope]
 
     def select(self, scope: Scope, matching: MemoryFilter) -> list[str]:
         return self._journal.table.ids(scope, matching)

@@ -19,7 +19,7 @@ def profile_block(entries: Sequence[ProfileEntry], max_tokens: int, zone: tzinfo
         [line_of(entry, zone) for entry in entries],
         line_tokens=max(_LINE_TOKENS, max_tokens * 3 // 4),
         # Said again, it may take back what was said in between.
-        tells=[{entry.id: f"{entry.at.timestamp()} {entry.text}"} for entry in entries],
+        tells=[{entry.id: f"{int(entry.at.timestamp() * 1000)} {entry.text}"} for entry in entries],
         order=[entry.place for entry in entries],
         caution=_CAUTION,
     )

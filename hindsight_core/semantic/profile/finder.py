@@ -47,10 +47,10 @@ def nearness(standing: Standing, query: Query) -> Floats:
 
 
 def _merit(standing: Standing) -> Floats:
-    is_basic = (standing.slots != 0) | (standing.kinds == "health") | (standing.kinds == "order")
+    is_basic = (standing.slots != 0) | standing.is_health | standing.is_order
     scores: Floats = (
         WEIGHTS.confidence * standing.confidence
-        + WEIGHTS.recency * np.linspace(0, 1, len(standing))
+        + WEIGHTS.recency * np.arange(len(standing)) / max(len(standing) - 1, 1)
         + WEIGHTS.basics * is_basic
     )
     return scores
@@ -68,14 +68,13 @@ def choose(standing: Standing, changes: Changes, query: Query, max_tokens: int, 
     sure = ranked[is_sure[ranked]]
     is_sure[remarks] = True
     ranked = ranked[is_sure[ranked]]
-    kinds = standing.kinds[sure]
-    orders = sure[(kinds == "order") | (standing.slots[sure] & NAME_SLOT != 0)]
+    orders = sure[standing.is_order[sure] | (standing.slots[sure] & NAME_SLOT != 0)]
     orders = orders[np.argsort(standing.is_conditional[orders], kind="stable")]
     most = max_tokens // _SHORTEST_LINE_TOKENS + 1
 
     choice = _Choice(standing, changes, in_view, max_tokens)
-    choice.pin(np.flatnonzero(standing.kinds == "pinned")[::-1].tolist())
-    choice.take(sure[kinds == "health"][:most].tolist(), choice.tokens + _RESERVE * max_tokens)
+    choice.pin(np.flatnonzero(standing.is_pinned)[::-1].tolist())
+    choice.take(sure[standing.is_health[sure]][:most].tolist(), choice.tokens + _RESERVE * max_tokens)
     choice.take(orders[:most].tolist(), choice.tokens + _RESERVE * max_tokens)
     choice.take(ranked[:most].tolist(), max_tokens, may_defer=True)
     choice.take(choice.deferred, max_tokens)
@@ -104,19 +103,19 @@ class _Choice:
             if row in self.rows or row in self._in_view:
                 continue
             later = self._changes.later_than(row)
-            if self.rows.keys() >= set(later.rows) and not later.is_outdated:
-                self._add(row)
-            elif may_defer and later.is_outdated:
+            if may_defer and later.is_outdated:
                 self.deferred.append(row)
-                self._add_after_later(later.changed)
+                self._add_after_later([row for row in later.changed if row not in self.rows])
             else:
                 self._add_after_later([row])
 
     def _add_after_later(self, rows: list[int]) -> None:
-        waiting = rows[::-1]
+        waiting, chosen, later_than = rows[::-1], self.rows, self._changes.later_than
         while waiting and self.tokens < self._max_tokens:
-            if missing := [row for row in self._changes.later_than(waiting[-1]).rows if row not in self.rows]:
-                waiting.append(missing[0])
+            for row in later_than(waiting[-1]).rows:
+                if row not in chosen:
+                    waiting.append(row)
+                    break
             else:
                 self._add(waiting.pop())
 

@@ -63,7 +63,8 @@ class Standing:
 
         self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
         self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
-        self.kinds = np.array([each.saying.kind for each in rows], str)
+        kinds = np.array([each.saying.kind for each in rows], str)
+        self.is_pinned, self.is_health, self.is_order = (kinds == kind for kind in ("pinned", "health", "order"))
         self.speakers = np.array([hash(each.saying.speaker) for each in rows], np.int64)
         self.confidence = np.array([each.saying.confidence for each in rows], np.float32)
         self.topics = np.array([each.topics for each in rows], np.int64)
