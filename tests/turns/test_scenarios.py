@@ -156,7 +156,7 @@ def the_summary_is_not_taken_for_the_request(world):
     uses = [Use("track", {"order": order}) for order in range(8)]
     prompt = world.agent().say("Track every order", *uses, "Done.")[-1]
     [request, summary] = [content for role, content in prompt if role == "user"]
-    assert request.startswith("<recalled_episodes>") and summary.startswith("<conversation_summary>")
+    assert request.startswith("<recalled_") and summary.startswith("<conversation_summary>")
 
 
 @scenario

@@ -1,5 +1,6 @@
 """What the words of a saying show, and which tentative sayings take anything back."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -15,6 +16,7 @@ from hindsight_core.text.terms import is_telling, terms_of
 
 _ANALYSED_CHARS = 1_000
 _LINE_FRAME_TOKENS = 4
+_OWNER = re.compile(r"(?!(?:It|That|There|Here|He|She|Let|What)['’])([A-Z]\w+)['’]s ")
 _LEAST_NAMED = 0.4
 _JUST_BEFORE = timedelta(minutes=15)
 
@@ -31,6 +33,8 @@ class Analysed(NamedTuple):
     is_slip: bool
     """Whether it only corrects what was said just before."""
     names: frozenset[str]
+    owner: str
+    """Whom it is about, if it begins with a name, as "Ann's number is" does."""
     is_conditional: bool
     script: str
     tokens: int
@@ -49,6 +53,7 @@ def analysed(saying: Saying, layer: Scope) -> Analysed:
         is_tentative or topics.tells_of_change(lowered),
         is_tentative and corrects_the_last(text),
         topics.subject_of(terms_of(" ".join(names_in(text)))),
+        owner[1] if (owner := _OWNER.match(text)) else "",
         saying.kind == "order" and topics.has_condition(lowered),
         main_script(text),
         estimate_tokens(saying.text) + _LINE_FRAME_TOKENS,

@@ -64,6 +64,8 @@ class Changes:
         standing, after = self._standing, slice(row + 1, None)
         earlier = standing.rows[row]
         is_same_person = standing.speakers[after] == standing.speakers[row]
+        if earlier.owner:
+            is_same_person &= np.isin(standing.owners[after], [hash(""), standing.owners[row]])
         cosines = standing.likeness(standing.vectors[row] if standing.has_vector[row] else None, row + 1)
         subject = subject_of(earlier.terms)
         enough = _WHOLE_CHINESE_SUBJECT if earlier.script == "cjk" else _WHOLE_SUBJECT

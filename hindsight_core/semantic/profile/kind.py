@@ -86,6 +86,10 @@ class Profile(DerivedKind):
             for row in standing.said_during(search.session_id)
             if any(standing.rows[row].saying.text in message for message in search.in_view)
         }
+        # An episode that is recalled tells more than a remark in it does.
+        in_view |= {
+            row for hit in earlier["episodes"].records for row in standing.said_in(hit.id) if standing.is_remark[row]
+        }
         rows = choose(standing, changes, query, search.options.max_tokens, in_view) if len(standing) else []
         entries = [standing.entry(row) for row in rows]
         user = {*THE_USER, key_of(scope.user_id)}

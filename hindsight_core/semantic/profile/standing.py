@@ -66,6 +66,7 @@ class Standing:
         kinds = np.array([each.saying.kind for each in rows], str)
         self.is_pinned, self.is_health, self.is_order = (kinds == kind for kind in ("pinned", "health", "order"))
         self.speakers = np.array([hash(each.saying.speaker) for each in rows], np.int64)
+        self.owners = np.array([hash(each.owner) for each in rows], np.int64)
         self.confidence = np.array([each.saying.confidence for each in rows], np.float32)
         self.topics = np.array([each.topics for each in rows], np.int64)
         self.slots = np.array([each.slots for each in rows], np.int64)

@@ -161,6 +161,7 @@ REQUEST = re.compile(
         r"""please pls what's whats how's where's
         (?:what|how|where|when|why|who)_(?:is|are|was|do|does|much|many|about|time) how_(?:far|long|often)
         (?:should|can|could|do)_i is_(?:it|there) are_there do_you help tell give show find book order suggest recommend
+        name_(?:an?|some|the) describe compare draw calculate convert generate solve define tidy
         write draft send make plan list explain check get look search add remind put set create pick let's
         i_(?:need|want)_(?:an?|some|help|you_to) i'd_like_(?:an?|some|you_to) i'm_looking_for i_was_wondering por_favor
         puedes podrías dime dame busca\w* recomi[eé]nda\w* ayúdame reserva bitte kannst_du suche such_(?:mir|ein\w*)

@@ -24,7 +24,7 @@ Classifier = Callable[[Sequence[str]], list[list[float]]]
 
 SORTS: tuple[Sort, ...] = ("order", "health", "preference", "circumstance")
 # Missing an allergy costs more than keeping a remark.
-THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.65, "circumstance": 0.65}
+THRESHOLDS: dict[Sort, float] = {"order": 0.55, "health": 0.5, "preference": 0.7, "circumstance": 0.7}
 # For a clause lifted out of its sentence, an instruction that does not say that it stands, or words about nobody.
 LIKELY = 0.72
 # For what is most likely part of a request.
@@ -35,8 +35,8 @@ CERTAIN = 0.9
 AMID_SMALL_TALK = 0.92
 # And this is enough, anywhere, for one that does.
 PLAIN = 0.5
-# Whoever writes tersely seldom says a thing for nothing.
-TERSE = 0.4
+# Whoever writes tersely seldom says a thing for nothing, so the thresholds are this much lower.
+_TERSE_EASE = 0.12
 _WORTH_A_REMARK, _MOST_REMARKS = 0.2, 2
 REMARK = 0.2
 _CHATTY_CHARS, _TERSE_CHARS, _SHORT_CHARS = 100, 120, 200
@@ -191,16 +191,15 @@ def _verdict(lower: str, span: Span, chances: list[float], manner: Manner) -> _V
     if sort == "health" and chances[SORTS.index(sort)] < _CLEARLY_HEALTH:
         sort = "circumstance"
     words = lower[slice(*span)]
-    if confidence < TERSE or (confidence < SURE and sort != "order" and cues.DANGLES.search(words)):
+    if confidence < _WORTH_A_REMARK or (confidence < SURE and sort != "order" and cues.DANGLES.search(words)):
         lasts = False
-    elif manner == "terse" and sort != "order" and not (cues.REQUEST.match(words) or cues.NO_ONE.match(words)):
-        lasts = confidence >= _doubt(words, sort) or (confidence >= PLAIN and bool(cues.PLAINLY_TOLD.search(words)))
     elif confidence >= PLAIN and sort != "order" and cues.PLAINLY_TOLD.search(words):
         lasts = True
     elif manner == "small talk" and not (sort == "order" and cues.STANDING.search(words[:_LEADING_CHARS])):
         lasts = confidence >= max(SURE if sort == "health" else AMID_SMALL_TALK, _doubt(words, sort))
     else:
-        lasts = confidence >= THRESHOLDS[sort] and confidence >= _doubt(words, sort)
+        is_eased = manner == "terse" and sort != "order" and not (cues.REQUEST.match(words) or cues.NO_ONE.match(words))
+        lasts = confidence >= THRESHOLDS[sort] - _TERSE_EASE * is_eased and confidence >= _doubt(words, sort)
     return _Verdict(span, sort, confidence, lasts)
 
 
