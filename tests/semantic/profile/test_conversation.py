@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from benchmarks.corpus import make_corpus
 from hindsight_core import Hindsight
 from hindsight_core.tools import TOOLS
 from tests.support.lessons import day
@@ -78,6 +79,11 @@ def test_words_of_change_that_change_nothing_stay_out(memory):
         turns("I have asthma.", "Never mind the spreadsheet.", "Back to the essay.", "It has rained lately.")
     )
     assert texts_of(memory) == ["I have asthma."]
+
+
+def test_text_with_no_known_word_stays_out(memory):
+    memory.remember_many({"text": text} for text in make_corpus(200, 1).texts)
+    assert texts_of(memory) == []
 
 
 def test_what_is_said_off_the_record_stays_out(memory):

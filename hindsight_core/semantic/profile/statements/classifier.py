@@ -66,6 +66,9 @@ class Vocabulary:
                 rows += known(word) or self._stem(word), _spelling(word[-2:])
         return rows
 
+    def knows_a_word_of(self, text: str) -> bool:
+        return any(token[1] or (token[2] and token[2].lower() in self._rows) for token in TOKEN.finditer(text))
+
     def _stem(self, word: str) -> int:
         for length in range(min(len(word) - 1, _LONGEST_STEM), _SHORTEST_STEM - 1, -1):
             if row := self._rows.get(word[:length]):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from hindsight_core.semantic.profile.statements import cues
+from hindsight_core.semantic.profile.statements.classifier import shipped_model
 from hindsight_core.semantic.profile.statements.finder import REMARK, Statement, find_statements
 from hindsight_core.semantic.profile.statements.own_words import lowered, masked, own_sentences
 
@@ -16,6 +17,9 @@ _LONGEST_RETRACTION = 200
 
 def statements_in(message: str, earlier: Callable[[], Sequence[str]]) -> list[Statement]:
     """`earlier` gives the user's recent messages in the conversation, latest first. It is called only at need."""
+    # Of ids, codes or an unknown language, the classifier's verdict would be chance.
+    if not shipped_model().network.vocabulary.knows_a_word_of(message):
+        return []
     opening = lowered(message[:_READ_CHARS])
     if cues.OFF_THE_RECORD.search(opening):
         return []
