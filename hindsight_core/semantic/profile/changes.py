@@ -68,8 +68,9 @@ class Changes:
             is_same_person &= np.isin(standing.owners[after], [hash(""), standing.owners[row]])
         cosines = standing.likeness(standing.vectors[row] if standing.has_vector[row] else None, row + 1)
         subject = subject_of(earlier.terms)
-        enough = _WHOLE_CHINESE_SUBJECT if earlier.script == "cjk" else _WHOLE_SUBJECT
-        whole = min(standing.rarity(subject), enough) or 1
+        rarity = standing.rarity(subject)
+        enough = max(_WHOLE_CHINESE_SUBJECT, rarity / 3) if earlier.script == "cjk" else _WHOLE_SUBJECT
+        whole = min(rarity, enough) or 1
         named = np.minimum(standing.overlap(subject)[after] / whole, 1)
         on_topic = standing.topics[after] & earlier.topics != 0
         by_topic = _UNREAD + _UNREAD_ON_TOPIC * on_topic

@@ -110,7 +110,7 @@ class Profile(DerivedKind):
                 episode.parent_id if users_words(replace(episode, parent_id=None), scope) else None
             ) or episode.id
             rows = {new for row in standing.said_in(said_in) for new in changes.later_than(row).changed}
-            changers = [standing.rows[row] for row in sorted(rows, reverse=True)]
+            changers = [standing.rows[row] for row in sorted(rows, reverse=True) if not standing.is_remark[row]]
             sources = [(each.layer, each.saying.source) for each in changers if each.saying.source not in ("", said_in)]
             if sources:
                 later[episode.id] = list(dict.fromkeys(sources))

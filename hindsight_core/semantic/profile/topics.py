@@ -121,7 +121,7 @@ _CHANGE = re.compile(
     r"|switch(?:ed|ing)?|chang(?:ed|ing)|shifted|mov(?:ed|ing)|stop(?:ped)?|quit|left|sold|g[ai]ven? up|gone off"
     r"|started|grown|tired of|lost interest|ignore|forget|scratch that|turns out|correction|died|passed away|broke up"
     r"|ya no|ahora|dejé|nicht mehr|jetzt|wieder|maintenant|désormais|ne \w+ plus|agora)\b"
-    r"|不再|现在|已经|改|换|搬|戒|开始|其实|恢复|不用|取消|[不没又].{1,8}了"
+    r"|不再|现在|已经|改|换|搬|戒|开始|其实|恢复|不用|取消|[不没又]\w{1,8}了(?!\w)"
 )
 # How people like, change and lead in, as against what they speak of.
 _MANNER_WORDS = """

@@ -81,6 +81,13 @@ def test_words_of_change_that_change_nothing_stay_out(memory):
     assert texts_of(memory) == ["I have asthma."]
 
 
+def test_a_mishap_changes_nothing_that_shares_only_common_words_with_it(memory):
+    liked = "我去水族馆看到了自己最喜欢的海豚，感到非常开心。"
+    memory.remember(liked, at=day(0))
+    memory.remember("我不小心弄丢了钥匙，感到非常着急。", at=day(1))
+    assert [hit.text for hit in memory.recall("水族馆的海豚", top_k=1).episodes] == [liked]
+
+
 def test_text_with_no_known_word_stays_out(memory):
     memory.remember_many({"text": text} for text in make_corpus(200, 1).texts)
     assert texts_of(memory) == []
