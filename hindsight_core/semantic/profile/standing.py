@@ -59,7 +59,11 @@ class Standing:
             for source in sources:
                 self._ids_by_source[source].append(id)
         self._facts_told: defaultdict[str, list[str]] = defaultdict(list)
-        untold = self._untold(list(facts), latest)
+        # A remark is seldom shown, so it cannot stand for a fact.
+        remarks = {
+            id: latest.pop(id) for id, each in list(latest.items()) if TENTATIVE < each.saying.confidence < REMARK
+        }
+        untold = [*remarks.values(), *self._untold(list(facts), latest)]
 
         self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
         self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
@@ -150,7 +154,9 @@ class Standing:
         for fact in facts:
             saying, gist = fact.analysed.saying, fact.gist
             self._sources[saying.id] = list(fact.sources)
-            entries = (entry for source in fact.sources for entry in self._ids_by_source.get(source, ()))
+            entries = (
+                entry for source in fact.sources for entry in self._ids_by_source.get(source, ()) if entry in latest
+            )
             teller = next((entry for entry in entries if fact.value and fact.value <= latest[entry].terms), None)
             if teller is None and (teller := tellers.get(gist)):
                 lines = latest if teller in latest else untold

@@ -229,6 +229,7 @@ _WARMTH = _any(
     appreciate totally definitely thanks exciting excited sounds_\w+ (?:that|it)'s_(?:so|great|really)"""
 )
 WARMTH = re.compile(rf"(?<!\bhi)(?<!\bhey)(?<!\bhello)(?<!\bthanks)!++(?!=)|{_WARMTH}")
+AGE = re.compile(r"i(?:['’]?m| am) [1-9]\d\W*")
 CHATS = re.compile(_any("well nah of_course indeed hey oh sure"))
 # It speaks of something that only the conversation names.
 DANGLES = re.compile(

@@ -193,7 +193,7 @@ def _verdict(lower: str, span: Span, chances: list[float], manner: Manner) -> _V
     words = lower[slice(*span)]
     if confidence < _WORTH_A_REMARK or (confidence < SURE and sort != "order" and cues.DANGLES.search(words)):
         lasts = False
-    elif confidence >= PLAIN and sort != "order" and cues.PLAINLY_TOLD.search(words):
+    elif sort != "order" and ((confidence >= PLAIN and cues.PLAINLY_TOLD.search(words)) or cues.AGE.fullmatch(words)):
         lasts = True
     elif manner == "small talk" and not (sort == "order" and cues.STANDING.search(words[:_LEADING_CHARS])):
         lasts = confidence >= max(SURE if sort == "health" else AMID_SMALL_TALK, _doubt(words, sort))
