@@ -8,6 +8,7 @@ from heapq import nlargest
 from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.sizes import clip_tokens, estimate_tokens, one_line
 from hindsight_core.text.terms import terms_of
+from hindsight_core.text.unicode import lowered
 from hindsight_core.text.utterances import is_filler, points_back, revises
 
 Focus = Mapping[str, float]
@@ -154,8 +155,8 @@ def best_sentence(text: str, focus: Focus) -> str:
 
 def may_hold(text: str, focus: Focus) -> bool:
     """Far cheaper than reading its terms."""
-    lowered = text.lower()
-    return any(_prefix(term) in lowered for term in focus)
+    lower = text.lower()
+    return any(_prefix(term) in lower for term in focus)
 
 
 def _prefix(term: str) -> str:
@@ -167,14 +168,14 @@ def _regions(text: str, focus: Focus, count: int) -> list[tuple[int, int]]:
     """Of a long text, the few stretches that have most of what is sought, each with room for its sentence."""
     if len(text) <= count * 2 * _STRETCH_CHARS:
         return [(0, len(text))]
-    lowered = text.replace("İ", "i").lower()  # The one letter whose lower case is longer
+    lower = lowered(text)
     worth: dict[int, float] = {}
     for term in nlargest(_MOST_TERMS, focus, key=focus.__getitem__):
         prefix, stretches = _prefix(term), []
-        place = lowered.find(prefix)
+        place = lower.find(prefix)
         while place >= 0:
             stretches.append(place // _STRETCH_CHARS)
-            place = lowered.find(prefix, (stretches[-1] + 1) * _STRETCH_CHARS)
+            place = lower.find(prefix, (stretches[-1] + 1) * _STRETCH_CHARS)
         for stretch in stretches:
             worth[stretch] = worth.get(stretch, 0) + focus[term] / len(stretches) ** 0.5
     best = nlargest(count, worth, key=lambda at: worth[at] + (worth.get(at - 1, 0) + worth.get(at + 1, 0)) / 3)

@@ -39,6 +39,10 @@ class Analysed(NamedTuple):
     script: str
     tokens: int
 
+    @property
+    def is_remark(self) -> bool:
+        return TENTATIVE < self.saying.confidence < REMARK
+
 
 def analysed(saying: Saying, layer: Scope) -> Analysed:
     text = saying.text[:_ANALYSED_CHARS]
@@ -69,7 +73,7 @@ def idle_among(said: Sequence[Analysed]) -> list[str]:
     slots, last = 0, None
     for row, each in enumerate(said if sought else ()):
         saying = each.saying
-        if TENTATIVE < saying.confidence < REMARK:
+        if each.is_remark:
             continue
         if saying.confidence != TENTATIVE:
             slots, last = slots | each.slots, saying

@@ -14,7 +14,6 @@ from hindsight_core.providers.calibration import Calibration
 from hindsight_core.semantic.facts.names import words_of
 from hindsight_core.semantic.profile.analysis import Analysed, idle_among
 from hindsight_core.semantic.profile.records import ProfileEntry
-from hindsight_core.semantic.profile.statements import REMARK, TENTATIVE
 from hindsight_core.text.terms import terms_of
 
 Rows = NDArray[np.intp]
@@ -60,9 +59,7 @@ class Standing:
                 self._ids_by_source[source].append(id)
         self._facts_told: defaultdict[str, list[str]] = defaultdict(list)
         # A remark is seldom shown, so it cannot stand for a fact.
-        remarks = {
-            id: latest.pop(id) for id, each in list(latest.items()) if TENTATIVE < each.saying.confidence < REMARK
-        }
+        remarks = {id: latest.pop(id) for id, each in list(latest.items()) if each.is_remark}
         untold = [*remarks.values(), *self._untold(list(facts), latest)]
 
         self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
@@ -75,7 +72,7 @@ class Standing:
         self.topics = np.array([each.topics for each in rows], np.int64)
         self.slots = np.array([each.slots for each in rows], np.int64)
         self.is_change = np.array([each.is_change for each in rows], bool)
-        self.is_remark = (self.confidence > TENTATIVE) & (self.confidence < REMARK)
+        self.is_remark = np.array([each.is_remark for each in rows], bool)
         self.is_slip = np.array([each.is_slip for each in rows], bool)
         self.is_conditional = np.array([each.is_conditional for each in rows], bool)
         # An embedder finds all texts alike in a script that it cannot read.

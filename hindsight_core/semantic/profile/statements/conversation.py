@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from hindsight_core.semantic.profile.statements import cues
 from hindsight_core.semantic.profile.statements.classifier import shipped_model
 from hindsight_core.semantic.profile.statements.finder import REMARK, Statement, find_statements
-from hindsight_core.semantic.profile.statements.own_words import lowered, masked, own_sentences
+from hindsight_core.semantic.profile.statements.own_words import masked, own_sentences
+from hindsight_core.text.unicode import lowered
 
 TENTATIVE = 0.0
 """The confidence of words that count only if they take back something in the profile, as "Sold the Tesla" may."""

@@ -8,14 +8,8 @@ from typing import Literal, NamedTuple
 
 from hindsight_core.semantic.profile.statements import cues
 from hindsight_core.semantic.profile.statements.classifier import shipped_model
-from hindsight_core.semantic.profile.statements.own_words import (
-    MAX_CHARS,
-    SET_OFF,
-    Span,
-    lowered,
-    masked,
-    own_sentences,
-)
+from hindsight_core.semantic.profile.statements.own_words import MAX_CHARS, SET_OFF, Span, masked, own_sentences
+from hindsight_core.text.unicode import lowered
 
 Sort = Literal["order", "health", "preference", "circumstance"]
 Manner = Literal["terse", "usual", "small talk"]

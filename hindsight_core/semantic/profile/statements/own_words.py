@@ -5,6 +5,7 @@ from collections import Counter
 
 from hindsight_core.semantic.profile.statements import cues
 from hindsight_core.text.sentences import sentence_spans
+from hindsight_core.text.unicode import lowered
 
 Span = tuple[int, int]
 # These stand in for others' words, one for each character. The first ends a line, and the classifier reads neither.
@@ -36,11 +37,6 @@ _LONGEST_TERM = 24
 def masked(text: str) -> str:
     """`text` at its own length, with fenced and marked-up passages blanked and quotations emptied."""
     return _QUOTATION.sub(_emptied, _PASSAGE.sub(lambda passage: SET_OFF * len(passage[0]), text))
-
-
-def lowered(text: str) -> str:
-    """In lower case, at its own length."""
-    return text.replace("İ", "i").lower()
 
 
 def own_sentences(text: str) -> list[Span]:
