@@ -121,6 +121,18 @@ def test_of_small_talk_only_what_is_plainly_told_is_kept():
     assert texts(said) == ["I really love sea kayaking."]
 
 
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Hey Sam! Great to hear from you. My favourite colour is green.", ["My favourite colour is green."]),
+        ("Thanks! My favourite of these is the blue one.", []),
+        ("lol nice. My favourite thing is that it never ends.", []),
+    ],
+)
+def test_a_favourite_is_kept_only_if_it_is_named(said, kept):
+    assert texts(said) == kept
+
+
 def test_the_writer_is_heard_again_after_a_quotation():
     assert texts(f'Proofread this: "I love my job and I live in Oslo." {ALLERGY}') == [ALLERGY]
 

@@ -252,7 +252,6 @@ _UNNAMED = _any("it that this these those them they him her you your how what wh
 # The writer's own taste or state, and what it is of.
 PLAINLY_TOLD = re.compile(
     rf"\b(?:i|we){_HEDGE}{{0,5}} (?:{_TASTE}|{_STATE}) (?!{_UNNAMED})[\w\"*“]"
-    r"|\bmy (?:all-time )?favou?rite (?:\w+ ){{0,2}}is\b"
     r"|\b(?!it |that |this )\w+ (?:is|are) my (?:\w+ )?favou?rite"
 )
 # A taste with nothing that it is a taste for, or a remark on nobody in particular.
