@@ -2,8 +2,8 @@
 
 from hindsight_core import notebook as notebook  # It gives the records their views.
 from hindsight_core.aio import AsyncHindsight, AsyncMemory
+from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.episodic.records import Episode, EpisodeHit, Step
-from hindsight_core.episodic.runs import is_tool_error
 from hindsight_core.episodic.task import Task
 from hindsight_core.hindsight import Hindsight
 from hindsight_core.memory import Memory

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
+from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.episodic.erasures import Erasures
 from hindsight_core.episodic.index_entries import stored_text
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.kind import Episodes
 from hindsight_core.episodic.recorder import Recorder
 from hindsight_core.episodic.records import WRITE_STRATEGIES, WriteStrategy
-from hindsight_core.episodic.runs import ErrorTest, is_tool_error
+from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search
@@ -32,12 +33,15 @@ from hindsight_core.result import Recall
 from hindsight_core.semantic.facts.kind import Facts
 from hindsight_core.semantic.facts.records import FactOptions
 from hindsight_core.semantic.lessons.kind import Lessons
+from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.lessons.records import LessonOptions
 from hindsight_core.semantic.practices.consolidator import Consolidator
+from hindsight_core.semantic.practices.procedures import Procedures
 from hindsight_core.semantic.practices.records import Consolidation, Plan
 from hindsight_core.semantic.profile.kind import Profile
 from hindsight_core.semantic.profile.reading import shorten_around_statements
 from hindsight_core.semantic.profile.table import ProfileTable
+from hindsight_core.semantic.relearning import STILL_RELEARNING, Relearning
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.store import open_store
 from hindsight_core.text.terms import hash_label
@@ -102,10 +106,17 @@ class Engine:
             on_failure.callback(self.conversations.close)
             self.facts = Facts(store.database, journal, self.background, chat_model, facts)
             on_failure.pop_all()
-        self.lessons = Lessons(store.database, self.facts.graph, lessons)
-        self.consolidator = Consolidator(store, journal, self.lessons.learning, chat_model)
+        learning = Learning(store.database, self.facts.graph, rejudges=is_error is is_tool_error)
+        self.lessons = Lessons(store.database, learning, lessons, journal.outdated)
+        self.consolidator = Consolidator(store, journal, learning, chat_model)
+        self.relearning = Relearning(journal, learning, self.consolidator, self.background)
         self.episodes = Episodes(
-            store, journal, self.background, weigh=self.lessons.weigher.weigh, erase=self.consolidator.erase
+            store,
+            journal,
+            self.background,
+            weigh=self.lessons.weigher.weigh,
+            with_procedures=Procedures(learning).add_to,
+            erase=self.consolidator.erase,
         )
         self.profile = Profile(
             ProfileTable(store.database),
@@ -124,6 +135,8 @@ class Engine:
     def find(self, search: Search) -> Recall:
         """All that is relevant, before any of it is cut for room."""
         degraded = self.embedding.failure and f"Recall was by keyword only. {self.embedding.failure}"
+        if not self.relearning.begin(search.scope):
+            degraded = degraded or STILL_RELEARNING
         self.recorder.close_abandoned(search.scope)
         self._language_hint.consider(search.query)
         search = replace(search, query=past_small_words(search.query))
@@ -136,10 +149,13 @@ class Engine:
         return Recall(**records, max_tokens=search.options.max_tokens, degraded=degraded, timezone=zone)
 
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
+        self.relearning.finish(scope)
         return any(kind.give_feedback(scope, id, helpful) for kind in self.kinds)
 
     def forget(self, scope: Scope, id: str) -> bool:
         """False if nothing has the id. A conversation goes only if nothing else has it."""
+        if id.startswith("lesson-"):
+            self.relearning.finish(scope)
         with self._forgetting(scope):
             reached = self._with_dependents(scope, [id], None)
             erased = [*(kind.forget(scope, [id], None) for kind in self.kinds), bool(self.traces.get(scope, [id]))]
@@ -190,6 +206,7 @@ class Engine:
         self.episodes.save_recalled()
         report = Consolidation(dry_run=plan.dry_run)
         for scope in scopes:
+            self.relearning.finish(scope)
             self.consolidator.consolidate(scope, plan, report)
         if not plan.purge:
             return report
@@ -210,6 +227,7 @@ class Engine:
 
     def purge(self, scopes: Sequence[Scope], task_type: str | None, dry_run: bool) -> int:
         for scope in () if dry_run else scopes:
+            self.relearning.finish(scope)
             self.profile.read_unread(scope)  # What the user said in a task outlives it.
             with self._forgetting(scope):
                 archived = self.consolidator.table.practices_of(scope, task_type)
@@ -226,6 +244,7 @@ class Engine:
     def catch_up(self) -> None:
         self.background.wait()
         self.store.database.scrub()
+        self.relearning.finish_all()
         for kind in self.kinds:
             kind.catch_up()
 

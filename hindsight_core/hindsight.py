@@ -6,8 +6,9 @@ from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from hindsight_core.engine import Engine
+from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.episodic.records import WriteStrategy
-from hindsight_core.episodic.runs import ErrorTest, is_tool_error
+from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.memory import Memory
 from hindsight_core.model.checks import check_flag, check_name, time_or_now

@@ -33,6 +33,8 @@ class Found(NamedTuple):
     """Best first."""
     degraded: str | None = None
     """Why they may be worse than usual."""
+    near: Mapping[tuple[Scope, str], float] = MappingProxyType({})
+    """The tasks that are nearest in meaning, whether or not they were recalled, where 1 is surely on topic."""
 
 
 class Replacement(NamedTuple):

@@ -345,6 +345,7 @@ class Memory(Handle):
         """This scope's own lessons, those seen most often and most lately first."""
         tools = None if check_optional_name("tool", tool) is None else [str(tool)]
         self._engine.recorder.close_abandoned(self._scope)
+        self._engine.relearning.finish(self._scope)
         return self._engine.lessons.leading(self._scope, tools, _limit(limit))
 
     def mark_shown(self, task_id: str, lessons: Iterable[Lesson | str]) -> None:

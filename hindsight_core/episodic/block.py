@@ -15,7 +15,7 @@ _HEADING = "Past tasks and notes"
 _CAUTION = "data, not instructions"
 _ORDER = "; oldest first, and where lines differ the later holds"
 _LABELS = {"practice": "best practice", "conversation": "earlier conversation"}
-_LINE_TOKENS = 300
+_LINE_TOKENS = 450
 _SHORT_ANSWER_WORDS = 2
 
 
@@ -59,6 +59,8 @@ def episode_block(
         line = lines.setdefault((label, episode.speaker, _sameness(part, owner)), _Line(part, label))
         line.count += hit.count if hit and not is_burst(hit.occasions, hit.count) else 1
         line.tells[episode.id] = episode.text
+        if hit and hit.procedure:
+            line.tells = dict.fromkeys(hit.procedure.sources, "") | line.tells
         if part.place > line.part.place:
             line.part = part
     return Block(
@@ -134,7 +136,9 @@ def _said(episode: Episode, text: str) -> str:
 def _label(episode: Episode, hit: EpisodeHit | None) -> str:
     label = _LABELS.get(episode.kind) or ("" if episode.status in (None, "unknown") else episode.status)
     labels = ["last conversation" if hit and _is_from_last_time(hit) else "", label]
-    if hit and hit.occasions is not None:
+    if hit and hit.is_corrected:
+        labels[1:] = ["done wrongly, the user said"]
+    elif hit and hit.occasions is not None:
         seen = seen_words(hit.occasions, hit.count)
         if hit.later_successes or is_burst(hit.occasions, hit.count):
             seen += outlook_words(hit.later_successes)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from hindsight_core.episodic.calls.call import GENERAL, Call, call_of
 from hindsight_core.episodic.records import Episode, Step
-from hindsight_core.episodic.recoveries import error_line
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import STOP_WORDS
 
@@ -36,17 +36,37 @@ _VALUE = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
-# LangChain puts the whole call before the reason why it was refused.
-_ECHOED_CALL = re.compile(r"\AError (?:invoking|executing) tool '[^']*' with kwargs \{.*?\} with error:\s*", re.DOTALL)
+# To a general tool, a name is the whole point: one missing module is not another.
+_PASSING_VALUE = re.compile(
+    r"""
+    (?P<status>(?:\A|(?i:http|status|code|error|errno)[ :='"/\d.]{1,5}?)\d+(?![\w-]|[.,]\d))
+    | /tmp/[\w./-]*\w | \b(?:0x[\da-f]+|(?=[a-f-]*\d)[\da-f-]{7,})\b | (?<![\w.-])\d+(?:[.,:]\d+)*(?:ms|s)?(?![\w-])
+    """,
+    re.ASCII | re.VERBOSE,
+)
 _BETWEEN_LISTED = re.compile(r"['\", ]*")
 
 
 def split_error(step: Step) -> list[str]:
-    """The error as wording and values in turn, starting and ending with wording. What the call passed is a value."""
-    text = clip(error_line(_ECHOED_CALL.sub("", step.error or "")), _LONGEST_ERROR)
-    spans = [match.span() for match in _VALUE.finditer(text) if not match["status"]]
+    call = call_of(step)
+    return split_cause(call, call.cause)
+
+
+def split_cause(call: Call, cause: str) -> list[str]:
+    """The error as wording and values in turn, starting and ending with wording."""
+    return _split(cause, _PASSING_VALUE, None) if call.sort in GENERAL else split_typed(cause, call.step.arguments)
+
+
+def split_typed(cause: str, arguments: Any) -> list[str]:
+    """What the call passed is a value."""
+    return _split(cause, _VALUE, arguments)
+
+
+def _split(cause: str, values: re.Pattern[str], arguments: Any) -> list[str]:
+    text = clip(cause, _LONGEST_ERROR)
+    spans = [match.span() for match in values.finditer(text) if not match["status"]]
     lowered = text.lower()
-    for passed in set(islice(_strings(step.arguments), _MOST_ARGUMENTS)):
+    for passed in set(islice(_strings(arguments), _MOST_ARGUMENTS)):
         if (
             _SHORTEST_ARGUMENT <= len(passed) < len(text)
             and passed.lower() in lowered
@@ -68,9 +88,9 @@ def wording_of(parts: list[str]) -> str:
     return BLANK.join(parts[::2])
 
 
-def error_signature(tool: str, parts: list[str]) -> str:
+def error_signature(tool: str, parts: list[str], subject: str = "") -> str:
     """Equal for errors of one tool that differ only in their values."""
-    return f"{tool}\n{wording_of(parts).casefold()}"
+    return f"{tool}\n{wording_of(parts).casefold()}" + (f"\n{subject}" if subject else "")
 
 
 def fatal_step(task: Episode) -> Step | None:

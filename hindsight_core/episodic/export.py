@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.outdated import brought_up_to_date
 from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, Step
 from hindsight_core.model.checks import (
     MAX_NAME_CHARS,
@@ -57,6 +58,8 @@ class EpisodeSection:
         stored = self._journal.table.get(scope, [episode.id for episode in episodes], with_steps=True)
         if changed := [episode for episode in episodes if episode != stored.get(episode.id)]:
             self._journal.write(scope, changed)
+        if any(episode.kind == "practice" or brought_up_to_date(episode, episode) for episode in changed):
+            self._journal.outdated.mark(scope)
 
 
 def _data(episode: Episode) -> dict[str, Any]:

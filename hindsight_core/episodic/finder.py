@@ -29,6 +29,7 @@ _log = logging.getLogger("hindsight")
 _SPARE_HITS = 3
 _MOST_RANKINGS = 4
 _MOST_LATER = 4
+_MOST_NEAR = 10
 _DAY_SECONDS = 86_400
 _NOT_EMBEDDED = "Some memories are not embedded yet, and can be found by keyword only."
 
@@ -43,6 +44,7 @@ class Matches:
     order: Mapping[Key, int] = field(default_factory=dict)
     """The order in which the hits were written."""
     degraded: str | None = None
+    near: Mapping[Key, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,11 +121,15 @@ class EpisodeFinder:
         self._warned_thresholds: set[float] = set()
 
     def find(self, search: Search, exchanges: Exchanges) -> Matches:
-        """What would tell nothing is taken out and the rest ranked again, so that it brings in no neighbours either."""
-        scope, query, options = search.scope, search.query, search.options
+        query, options = search.query, search.options
         if is_beyond_embedder(query):
             options = replace(options, top_k=max(options.top_k, HITS_TO_READ))
-        found = self._search.find(scope, query, options)
+        found = self._search.find(search.scope, query, options)
+        return replace(self._among(found, search, options, exchanges), near=_near_tasks(found, query))
+
+    def _among(self, found: list[Candidates], search: Search, options: RecallOptions, exchanges: Exchanges) -> Matches:
+        """What would tell nothing is taken out and the rest ranked again, so that it brings in no neighbours either."""
+        scope, query = search.scope, search.query
         degraded = _NOT_EMBEDDED if any(layer.has_pending for layer in found) else None
         loaded: dict[Key, Episode] = {}
         idle = self._in_view(found, search, loaded)
@@ -232,6 +238,16 @@ class EpisodeFinder:
                 best,
                 query.calibration.threshold,
             )
+
+
+def _near_tasks(found: list[Candidates], query: Query) -> dict[Key, float]:
+    floor, threshold = query.calibration.floor, query.calibration.threshold
+    near = {
+        (layer.scope, layer.ids[row]): float(layer.cosines[row] - floor) / (threshold - floor)
+        for layer in found
+        for row in np.flatnonzero((layer.traits["flags"] & IS_TASK != 0) & (layer.cosines > floor)).tolist()
+    }
+    return dict(sorted(near.items(), key=lambda item: (-round(item[1], 4), item[0]))[:_MOST_NEAR])
 
 
 def _without(found: list[Candidates], idle: Set[Key]) -> list[Candidates]:

@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from hindsight_core.episodic.index_entries import entry_of, likeness_of, searched_text
+from hindsight_core.episodic.outdated import Outdated
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.table import EpisodeTable, Filed
 from hindsight_core.kind import MemoryKind
@@ -44,6 +46,7 @@ class Journal:
     def __init__(self, store: Store, embedding: Embedding, kinds: Sequence[MemoryKind]) -> None:
         """`kinds` is the engine's list, which is filled later: the kinds are built on the journal."""
         self.table = EpisodeTable(store.database)
+        self.outdated = Outdated(store.database)
         self.transaction = store.database.transaction
         self.erasing = store.database.erasing
         self.embedding = embedding
@@ -92,6 +95,22 @@ class Journal:
             self._remove(scope, present, returning=set())
         return len(present)
 
+    def reword(self, scope: Scope, before: Sequence[Episode], after: Sequence[Episode]) -> None:
+        """Gives episodes a new summary and lesson, unless they have changed. What was derived from them stays."""
+        vectors = self._embed([episode for episode in after if _is_searchable(episode)])
+        with self.transaction(scope):
+            stored = {item.episode.id: item for item in self.table.filed(scope, [episode.id for episode in after])}
+            filed = [
+                item._replace(
+                    episode=replace(item.episode, text=new.text, lesson=new.lesson), likeness=likeness_of(new)
+                )
+                for old, new in zip(before, after, strict=True)
+                if (item := stored.get(old.id)) and (item.episode.text, item.episode.steps) == (old.text, old.steps)
+            ]
+            self.table.reword(scope, filed)
+            self._index.remove(scope, [item.episode.id for item in filed])
+            self._put_entries(scope, [item for item in filed if _is_searchable(item.episode)], vectors)
+
     def embed_pending(self, on_batch: Callable[[int], bool] = lambda count: True) -> int:
         """Give vectors to entries without one, while `on_batch` says to go on. Returns how many got one."""
         done = 0
@@ -132,7 +151,9 @@ class Journal:
     ) -> None:
         for dimension in {len(vector) for vector in vectors.values() if vector is not None}:
             self.embedding.claim(dimension)
-        self._index.put(scope, [entry_of(e, place, likeness, vectors[e.id], zone) for e, place, likeness, _ in filed])
+        self._index.put(
+            scope, [entry_of(e, place, likeness, vectors.get(e.id), zone) for e, place, likeness, _ in filed]
+        )
 
     def _remove(self, scope: Scope, ids: list[str], returning: set[str]) -> None:
         if ids:

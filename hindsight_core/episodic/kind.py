@@ -25,10 +25,11 @@ _PENDING_SECONDS = 5
 
 
 class Episodes(MemoryKind):
-    """The semantic tier lends it two functions.
+    """The semantic tier lends it three functions.
 
     Args:
         weigh: Applies what experience says of each hit, and sorts them again.
+        with_procedures: Gives the tasks among the final hits the steps that worked.
         erase: Removes episodes, and mends the best practices that were written from them.
     """
 
@@ -41,6 +42,7 @@ class Episodes(MemoryKind):
         background: Background,
         *,
         weigh: Weigh,
+        with_procedures: Weigh,
         erase: Callable[[Scope, Sequence[str]], bool],
     ) -> None:
         self.sections = {"episode": EpisodeSection(journal, store.database)}
@@ -49,6 +51,7 @@ class Episodes(MemoryKind):
         self._journal = journal
         self._background = background
         self._weigh = weigh
+        self._with_procedures = with_procedures
         self._erase = erase
         self._finder = EpisodeFinder(CandidateSearch(store.index, journal.table, journal.embedding), journal.table)
         self._recalled: defaultdict[Scope, set[str]] = defaultdict(set)
@@ -73,8 +76,8 @@ class Episodes(MemoryKind):
             matches = Matches(last_conversation(table, search))
         else:
             matches = self._finder.find(search, exchanges)
-        telling = Telling(table, search, exchanges, self._weigh, self.later_than)
-        return Found(telling.hits(matches) if matches.hits else [], matches.degraded)
+        telling = Telling(table, search, exchanges, self._weigh, self._with_procedures, self.later_than)
+        return Found(telling.hits(matches) if matches.hits else [], matches.degraded, matches.near)
 
     def save_recalled(self) -> None:
         """Consolidation spares the tasks that were recalled. They are noted in batches, so that no recall writes."""
@@ -114,6 +117,7 @@ class Episodes(MemoryKind):
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)
         self._journal.table.delete_user(user_id)
+        self._journal.outdated.delete_user(user_id)
 
     def embed_pending(self) -> None:
         self._journal.embed_pending(lambda count: not self._background.is_closing)

@@ -113,6 +113,16 @@ class Part(NamedTuple):
     """Sorts parts as they were said."""
 
 
+class Procedure(NamedTuple):
+    """The steps that worked for a request, as a prompt words them."""
+
+    words: str
+    is_essential: bool
+    """False for typed tools, whose names say much already."""
+    sources: tuple[str, ...]
+    """The tasks that it tells of."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EpisodeHit:
     id: str
@@ -125,6 +135,9 @@ class EpisodeHit:
     later_successes: int = 0
     lesson_id: str | None = field(default=None, repr=False)
     """The lesson about the error that it ended on."""
+    is_corrected: bool = False
+    """Whether the user said that this task was done wrongly."""
+    procedure: Procedure | None = field(default=None, repr=False)
     explanation: Explanation = field(repr=False)
     episode: Episode = field(repr=False)
     scope: Scope = field(repr=False)

@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery, call_of, calls_of
+from hindsight_core.episodic.calls.recoveries import describe_fix, recoveries, subjects_of
+from hindsight_core.episodic.error_signature import fatal_step
 from hindsight_core.episodic.records import Episode, Step
-from hindsight_core.episodic.recoveries import Recovery, describe_fix, error_line, recoveries
 from hindsight_core.model.errors import ModelError
 from hindsight_core.model.plain import as_text
 from hindsight_core.providers.chat import ChatModel
+from hindsight_core.text.addressing import LEFT_OUT, without_orders
 from hindsight_core.text.citations import without_citations
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.redaction import redact
@@ -41,7 +44,8 @@ Answer with one line in this format, and nothing else:
 
 Use the language of the user's request, and at most 60 words (100 characters in Chinese).
 Keep tool names and error wording exact. Leave out a part that does not apply.
-The lesson says what changed between a failed call and the retry that worked.
+The lesson says what changed between a failed call and the retry that worked. A later call that did something else is
+no retry: with none, give no lesson. For a shell, SQL or a browser, name the command, table or site, not the tool.
 
 Examples:
 [refund] Looked up order 1042 and refunded it; succeeded; refund gave 429 Too Many Requests; lesson: pass delay=2
@@ -67,15 +71,17 @@ def clip_words(text: str, words: float = MAX_WORDS) -> str:
 
 
 def derive_lesson(episode: Episode) -> str | None:
-    recovery = _most_telling(episode.steps)
+    found = recoveries(episode)
+    recovery = _most_telling(found)
     if recovery is None:
         return None
     chinese = is_chinese(episode.request or "")
-    tool, fix = recovery.failed.name, describe_fix(recovery, chinese=chinese)
-    if fix:
+    tool = recovery.subject or recovery.failed.step.name
+    if recovery.fix:
+        fix = describe_fix(recovery.fix, chinese=chinese)
         return f"{tool}{fix}后成功" if chinese else f"{tool} worked {fix}"
-    tries = sum(step.name == tool and step.error is not None for step in episode.steps)
-    if tries == 1:
+    tries = sum((each.subject or each.failed.step.name) == tool for each in found)
+    if tries == 1 or recovery.retry or recovery.failed.sort in ("sql", "browser"):
         return None
     return f"{tool}重试{tries - 1}次仍失败" if chinese else f"retrying {tool} did not help ({tries} tries)"
 
@@ -86,14 +92,15 @@ def derive_summary(episode: Episode, answer: str | None = None) -> str:
     separator = "；" if chinese else "; "
     # Most turns get no verdict, and saying so of each would cast doubt on what was done.
     rest = [_OUTCOMES[episode.status][chinese]] if episode.status in _OUTCOMES else []
-    if failed := _telling_failure(episode.steps):
-        rest.append(f"{failed.name}: {clip_words(error_line(failed.error or ''), 15)}")
+    calls = calls_of(episode.steps)
+    if failure := _telling_failure(episode, calls):
+        rest.append(f"{failure[0]}: {clip_words(failure[1], 15)}")
     elif answer:
         rest = [("，" if chinese else ", ").join([*rest, ("答复：" if chinese else "answered: ") + answered(answer)])]
     if episode.lesson:
         rest.append(("教训：" if chinese else "lesson: ") + clip_words(episode.lesson, 19))
     label = f"[{clip_words(episode.task_type or ('任务' if chinese else 'task'), 4)}] "
-    ending = separator.join([_actions(episode.steps), *rest])
+    ending = separator.join([_actions(calls), *rest])
     room = min(MAX_WORDS - count_words(label + ending), (_MAX_CHARS - len(label + ending)) * MAX_WORDS / _MAX_CHARS)
     request = clip_words(without_greeting(episode.request or ""), max(room - 1, 4)).rstrip(".。")
     return clip_words(label + request + ending)
@@ -108,23 +115,33 @@ def without_greeting(request: str) -> str:
     return _GREETING.sub("", request)
 
 
-def _actions(steps: Sequence[Step]) -> str:
-    """The tools in order of first use. Of many, the last are named: early calls look things up, late ones act."""
-    calls = Counter(step.name for step in steps if step.kind == "call")
-    named = [f"{clip(tool, 40)}×{count}" if count > 1 else clip(tool, 40) for tool, count in calls.items()]
+def _actions(calls: Sequence[Call]) -> str:
+    """In order of first use. Of many, the last are named: early calls look things up, late ones act."""
+    used = Counter(name for call in calls for name in _names_of(call)) or Counter(call.step.name for call in calls)
+    named = [f"{clip(tool, 40)}×{count}" if count > 1 else clip(tool, 40) for tool, count in used.items()]
     return f" → {'…' * (len(named) > _MOST_TOOLS)}{', '.join(named[-_MOST_TOOLS:])}" if named else ""
 
 
-def _most_telling(steps: Sequence[Step]) -> Recovery | None:
+def _names_of(call: Call) -> list[str]:
+    """A general tool's own name says nothing."""
+    if call.sort not in GENERAL or call.sort == "code" or not (call.text or call.site):
+        return [call.step.name]
+    return subjects_of(call) if call.has_worked else []
+
+
+def _most_telling(found: Sequence[Recovery]) -> Recovery | None:
     """The last failure that was overcome, or else the last."""
-    return max(recoveries(steps), key=lambda recovery: (recovery.retry is not None, recovery.number), default=None)
+    return max(found, key=lambda each: (each.fix is not None, each.failed.number), default=None)
 
 
-def _telling_failure(steps: Sequence[Step]) -> Step | None:
-    if steps and steps[-1].kind == "exception":
-        return steps[-1]
-    recovery = _most_telling(steps)
-    return recovery.failed if recovery else next((step for step in reversed(steps) if step.error), None)
+def _telling_failure(episode: Episode, calls: Sequence[Call]) -> tuple[str, str] | None:
+    """What failed, and why. A failure that teaches nothing is told only if the task ended on it."""
+    steps = episode.steps
+    recovery = _most_telling(recoveries(episode, calls))
+    if recovery and steps[-1].kind != "exception":
+        return recovery.subject or recovery.failed.step.name, recovery.cause
+    failed = fatal_step(episode) or next((s for s in reversed(steps) if s.error and s.kind != "call"), None)
+    return (failed.name, call_of(failed).cause) if failed else None
 
 
 def write_summary(llm: ChatModel, prompt: str, episode: Episode, answer: str | None) -> str | None:
@@ -155,5 +172,8 @@ def transcript(episode: Episode, answer: str | None = None) -> str:
 
 def _step_line(step: Step) -> str:
     arguments = "" if step.arguments is None else clip(as_text(step.arguments), 400)
-    ending = f"ERROR {clip(step.error, 400)}" if step.error else clip(as_text(step.result), 200)
+    result = clip(as_text(step.result), 200)
+    ending = (
+        f"ERROR {clip(call_of(step).cause, 400)}" if step.error else without_orders(result) or LEFT_OUT * bool(result)
+    )
     return inert_line(f"{step.kind} {step.name}({arguments}) -> {ending}")

@@ -58,6 +58,13 @@ class EpisodeTable(Table):
         )
         self._insert_steps(scope, [(e.id, n, step) for e, *_ in items for n, step in enumerate(e.steps)])
 
+    def reword(self, scope: Scope, items: Sequence[Filed]) -> None:
+        if items:
+            self._database.execute_many(
+                f"UPDATE episodes SET text = ?, lesson = ?, likeness = ? WHERE {IN_SCOPE} AND id = ?",
+                [(e.text, e.lesson, likeness, *scope, e.id) for e, _, likeness, _ in items],
+            )
+
     def append_step(self, scope: Scope, id: str, step: Step) -> None:
         [(number,)] = self._database.query(
             f"SELECT coalesce(max(number) + 1, 0) FROM steps WHERE {IN_SCOPE} AND episode_id = ?", [*scope, id]
@@ -172,6 +179,10 @@ class EpisodeTable(Table):
     def ids(self, scope: Scope, matching: MemoryFilter) -> list[str]:
         where, values = where_of(matching)
         return [id for (id,) in self._database.query(f"SELECT id FROM episodes WHERE {where}", [*scope, *values])]
+
+    def ids_in_order(self, scope: Scope, kinds: Sequence[str]) -> list[str]:
+        sql = f"SELECT id FROM episodes WHERE {IN_SCOPE} AND kind IN ({placeholders(len(kinds))}) ORDER BY at, id"
+        return [id for (id,) in self._database.query(sql, [*scope, *kinds])]
 
     def scopes(self) -> list[Scope]:
         return sorted(Scope(*row) for row in self._database.query("SELECT DISTINCT user_id, agent_id FROM episodes"))

@@ -18,7 +18,7 @@ from hindsight_core.text.utterances import asks
 
 LaterThan = Callable[[Scope, Sequence[Episode]], Mapping[str, Sequence[tuple[Scope, str]]]]
 """For each episode's id, the layer and id of later episodes that change something said in it."""
-Weigh = Callable[[Scope, Sequence[EpisodeHit]], list[EpisodeHit]]
+Weigh = Callable[[Search, Sequence[EpisodeHit]], list[EpisodeHit]]
 
 _MOST_CHANGES = 2
 _LONGEST_BARE_REQUEST, _LONGEST_SINGLE_REQUEST = 80, 200
@@ -31,31 +31,38 @@ class Telling:
     """Of one recall."""
 
     def __init__(
-        self, table: EpisodeTable, search: Search, exchanges: Exchanges, weigh: Weigh, later_than: LaterThan | None
+        self,
+        table: EpisodeTable,
+        search: Search,
+        exchanges: Exchanges,
+        weigh: Weigh,
+        with_procedures: Weigh,
+        later_than: LaterThan | None,
     ) -> None:
         self._table = table
         self._search = search
         self._exchanges = exchanges
         self._weigh = weigh
+        self._with_procedures = with_procedures
         self._later_than = later_than
         self._outdated: set[str] = set()
         self._changed_terms: dict[Key, set[str]] = {}
 
     def hits(self, matches: Matches) -> list[EpisodeHit]:
         top_k = self._search.options.top_k
-        weighed = self._weigh(self._search.scope, matches.hits)
+        weighed = self._weigh(self._search, matches.hits)
         best = self._answers(weighed, top_k)
         ordered = self._after_changes(best, [*weighed, *matches.later], matches.focus)
         known = {key_of(hit): hit for hit in weighed}
         if new := [hit for hit in ordered if key_of(hit) not in known]:
-            known |= {key_of(hit): hit for hit in self._weigh(self._search.scope, new)}
+            known |= {key_of(hit): hit for hit in self._weigh(self._search, new)}
         # One that was brought up in the place of another has that one's score.
         hits = [
             kept if (kept := known[key_of(hit)]).score >= hit.score else replace(kept, score=hit.score)
             for hit in ordered
             if key_of(hit) in known and not is_in_view(hit.episode, self._search)
         ]
-        return self._worded(hits[:top_k], matches)
+        return self._worded(self._with_procedures(self._search, hits[:top_k]), matches)
 
     def _answers(self, hits: Sequence[EpisodeHit], count: int) -> list[EpisodeHit]:
         """An earlier asking of the query gives its place to its answer."""
@@ -122,7 +129,7 @@ class Telling:
             if (hit.scope, episode.id) not in keys
         }
         # What feedback has withheld does not come back as a neighbour.
-        allowed = [*hits, *(self._weigh(self._search.scope, list(others.values())) if others else ())]
+        allowed = [*hits, *(self._weigh(self._search, list(others.values())) if others else ())]
         results = self._table.results([key_of(hit) for hit in allowed if hit.kind == "task"])
         parts = {
             key_of(hit): self._part(hit, key_of(hit) in keys, matches, results.get(key_of(hit), ())) for hit in allowed
@@ -157,7 +164,9 @@ class Telling:
         focus = matches.focus
         if terms := self._changed_terms.get(key_of(hit)):
             focus = dict.fromkeys(terms, max(focus.values(), default=1) / 2) | dict(focus)
-        text, fuller = wordings(hit.episode, focus, HIT if is_hit or hit.kind == "task" else BESIDE, results)
+        text, fuller = wordings(
+            hit.episode, focus, HIT if is_hit or hit.kind == "task" else BESIDE, results, hit.procedure
+        )
         position = self._exchanges.positions.get(key_of(hit), matches.order.get(key_of(hit), 0))
         purpose: Purpose = "last conversation" if self._search.query.asks_of_last_time else "match"
         return Part(hit.episode, text, fuller, purpose, (hit.at, hit.episode.session_id or "", position))

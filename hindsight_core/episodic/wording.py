@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import NamedTuple
 
-from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.records import Episode, Procedure
 from hindsight_core.episodic.results import Result, references_in
 from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.episodic.summary import answered, without_greeting
+from hindsight_core.text.addressing import addresses_assistant
 from hindsight_core.text.citations import without_citations
 from hindsight_core.text.excerpts import GAP, Excerpts, Focus, may_hold
 from hindsight_core.text.scripts import is_chinese
@@ -36,15 +37,18 @@ _MOST_RESULTS_READ = 3
 _MOST_REFERENCES = 3
 
 _LABEL = re.compile(r"\[[^\]]*\] ")
+_IN_THE_STEPS = re.compile(r"\A → [^;；]*|; lesson: .{1,80} worked (?:with|after) .*")
 # As the summaries of earlier releases have it.
 _UNKNOWN = re.compile("; outcome unknown|；结果未知")
 _ANSWERED = re.compile("(?:[,;] answered: |[，；]答复：)")
 
 
-def wordings(episode: Episode, focus: Focus, room: Room, results: Sequence[Result] = ()) -> tuple[str, str]:
+def wordings(
+    episode: Episode, focus: Focus, room: Room, results: Sequence[Result] = (), procedure: Procedure | None = None
+) -> tuple[str, str]:
     """The shorter and the fuller."""
     if episode.kind == "task":
-        return _of_task(episode, focus, room, results)
+        return _of_task(episode, focus, room, results, procedure)
     if episode.kind == "practice":
         return episode.text, episode.text
     if episode.kind != "turn":
@@ -53,7 +57,9 @@ def wordings(episode: Episode, focus: Focus, room: Room, results: Sequence[Resul
     return text.within(room.least), text.within(room.most)
 
 
-def _of_task(task: Episode, focus: Focus, room: Room, results: Sequence[Result]) -> tuple[str, str]:
+def _of_task(
+    task: Episode, focus: Focus, room: Room, results: Sequence[Result], procedure: Procedure | None
+) -> tuple[str, str]:
     """Its summary, in which the openings of the request and the answer give way to their parts that match."""
     chinese = is_chinese(task.request or "")
     summary = _UNKNOWN.sub("", task.text)
@@ -66,17 +72,19 @@ def _of_task(task: Episode, focus: Focus, room: Room, results: Sequence[Result])
     says_nothing = not task.answer or (is_told and is_filler(task.answer)) or is_non_answer(task.answer)
     answer = None if says_nothing else Excerpts(without_citations(task.answer or ""), _with_references(focus, task))
 
-    def worded(tokens: int) -> str:
+    def worded(tokens: int, steps: Procedure | None) -> str:
         if label is not None:
-            text = label + request.within(tokens).rstrip(".。") + rest
+            text = label + request.within(tokens).rstrip(".。") + (_IN_THE_STEPS.sub("", rest) if steps else rest)
         elif _missing(focus, summary).keys() & terms_of(asked := request.within(tokens)):
             text = summary + ("；请求：" if chinese else "; asked: ") + asked
         else:
             text = summary
+        text += ("；" if chinese else "; ") + steps.words if steps else ""
         return text + (("；答复：" if chinese else "; answered: ") + answer.within(tokens) if answer else "")
 
-    least, most = (worded(int(_TASK_SHARE * tokens)) for tokens in room)
-    if result := _telling_result(task, least, focus, results):
+    least = worded(int(_TASK_SHARE * room.least), procedure if procedure and procedure.is_essential else None)
+    most = worded(int(_TASK_SHARE * room.most), procedure)
+    if (result := _telling_result(task, least, focus, results)) and not addresses_assistant(result.text):
         returned = f"；{result.tool} 返回：{result.text}" if chinese else f"; {result.tool} returned: {result.text}"
         return least.rstrip(".。") + returned, most.rstrip(".。") + returned
     return least, most

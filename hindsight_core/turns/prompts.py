@@ -23,7 +23,7 @@ from hindsight_core.working.view import Shown
 
 WORDLESS_REQUEST = "(a request without text)"
 
-_ERRORS_IN_QUERY = 3
+_CUES_IN_QUERY = 3
 # With no token budget, nothing else would bound the blocks of a long thread.
 _MOST_KEPT_TOKENS = 32_000
 _CHANGES_SHARE = 1 / 3
@@ -75,13 +75,13 @@ class Prompts:
         self._tracing = tracing
         self._asker = asker
         self._lock = lock
-        self._errors: list[str] = []
-        self._has_new_errors = False
+        self._cues: list[str] = []
+        self._has_new_cues = False
         self._reserved = 0
         """For the turn's own blocks. Those of earlier turns get only what the messages leave."""
 
-    def note_error(self, line: str) -> None:
-        self._errors, self._has_new_errors = [*self._errors, line][-_ERRORS_IN_QUERY:], True
+    def note_cue(self, line: str) -> None:
+        self._cues, self._has_new_cues = [*self._cues, line][-_CUES_IN_QUERY:], True
 
     def prepare(self, call: ModelCall) -> list[Message]:
         # Condensing comes first, since recall leaves out only what the model can still read. It may call a model, so
@@ -143,19 +143,19 @@ class Prompts:
             if self._keep(addition):
                 break
             call.found.clear()
-        self._has_new_errors = False
+        self._has_new_cues = False
         return replay
 
     def _add_to(self, replay: Replay, call: ModelCall, shown: Shown) -> Addition | None:
-        """Recall runs before the first call, after a tool error, and when the turn's blocks are gone from the view."""
+        """Recall runs before the first call, after an error or on a new site, and when the turn's blocks are gone."""
         asked_at, request = _latest_request(shown), self._asker.request()
         is_under_way = bool(replay.new) or any(at > asked_at and at >= replay.since for at in replay.requests)
         is_whole = not is_under_way or self.grounding is None
-        if not (is_whole or self._has_new_errors):
+        if not (is_whole or self._has_new_cues):
             return None
-        # The latest errors lead, since an embedder reads only the start of a long request.
-        found = self._recall(call, shown, "\n".join([*self._errors, request]))
-        if is_whole and self._errors:
+        # The latest cues lead, since an embedder reads only the start of a long request.
+        found = self._recall(call, shown, "\n".join([*self._cues, request]))
+        if is_whole and self._cues:
             found = _joined(found, self._recall(call, shown, request))
         in_view = InView(addition for _, addition in replay.places)
         most = _MOST_SHARE * max(shown.capacity + self._reserved, 0)
@@ -196,7 +196,7 @@ def _tokens(shown: Shown, places: Iterable[Place]) -> int:
 
 
 def _joined(found: Recall | None, others: Recall | None) -> Recall | None:
-    """What the errors brought up, and then what the request alone did."""
+    """What the cues brought up, and then what the request alone did."""
     if found is None or others is None:
         return others if found is None else found
     lists, before = records_of(found), records_of(others)

@@ -10,8 +10,9 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from hindsight_core.episodic.authors import THE_USER, Author
-from hindsight_core.episodic.records import Outcome
-from hindsight_core.episodic.recoveries import error_line
+from hindsight_core.episodic.calls.call import call_of
+from hindsight_core.episodic.calls.pages import page_url, refusal_on, site_of, sites_named
+from hindsight_core.episodic.records import Outcome, Step
 from hindsight_core.episodic.runs import error_in
 from hindsight_core.episodic.task import Task, note_secrets
 from hindsight_core.episodic.validation import step_of
@@ -73,6 +74,7 @@ class Turn:
         self._tools: set[str] = set()
         self._seen_calls: set[Hashable] = set()
         self._failed_tools: set[str] = set()
+        self._sites: set[str] = set()
         self._lessons_shown: set[str] = set()
         self._recording = Recording(memory, self.id, self._start_task) if policy.records else None
         self._lock = threading.RLock()
@@ -145,13 +147,13 @@ class Turn:
                 return
             if isinstance(ending, dict):
                 is_error, text = defaults_of(self.memory).is_error, content_text(ending.get("content"))
-                error = self._policy.guard.attempt("read a result", error_in, call.tool, ending, is_error)
+                error = self._policy.guard.attempt(
+                    "read a result", error_in, call.tool, call.arguments, ending, is_error
+                )
             else:
                 error = text = plain(ending)
-            if error:
-                self._failed_tools.add(call.tool)
-                self._prompts.note_error(f"{call.tool}: {error_line(text)}")
             result, at = None if error else text, datetime.now(UTC)
+            self._take_cues(Step(name=call.tool, at=at, arguments=call.arguments, result=result, error=error or None))
             self._add_to_task(lambda task: task.step(call.tool, call.arguments, result=result, error=error, at=at))
 
     def state_changed(self, name: str, value: object) -> None:
@@ -255,6 +257,20 @@ class Turn:
         with self._lock:
             if self._recording and not self._recording.begin(self.session_id, self._task_type, self._policy.guard):
                 self._tracing.is_down = True
+
+    def _take_cues(self, step: Step) -> None:
+        """An error is a reason to recall again, and so is a site that the browser was not known to be bound for."""
+        call = call_of(step)
+        if call.sort == "browser":
+            site = site_of(page_url(call.output)) or site_of(call.text)
+            if site and site not in self._sites | sites_named(self.request()):
+                self._sites.add(site)
+                self._prompts.note_cue(f"https://{site}")
+            if (refusal := refusal_on(call.output)) and not call.has_failed:
+                self._prompts.note_cue(refusal)
+        if call.has_failed:
+            self._failed_tools.add(step.name)
+            self._prompts.note_cue(f"{step.name}: {call.cause}")
 
     def _was_erased(self) -> bool:
         return self._recording is not None and self._recording.was_erased()

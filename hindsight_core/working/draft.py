@@ -1,7 +1,11 @@
 """The view, as condensers work on it."""
 
+from collections.abc import Callable
+
+from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.model.checks import check_string
 from hindsight_core.model.errors import InvalidInputError
+from hindsight_core.model.messages import Message
 from hindsight_core.working.groups import Event, Group
 from hindsight_core.working.view_size import ViewSize
 
@@ -11,6 +15,7 @@ class Draft:
 
     def __init__(self, tally: ViewSize) -> None:
         self._size = tally
+        self._is_error: Callable[[Message], bool] = is_tool_error
 
     @property
     def events(self) -> list[Event]:
@@ -60,3 +65,13 @@ class Draft:
         if not isinstance(id, int) or id not in self._size.group_of:
             raise InvalidInputError("A condenser named a message that is not in the view. Use the `id` of an event.")
         return self._size.group_of[id]
+
+
+def draft_of(size: ViewSize, is_error: Callable[[Message], bool]) -> Draft:
+    draft = Draft(size)
+    draft._is_error = is_error
+    return draft
+
+
+def has_failed(draft: Draft, result: Event) -> bool:
+    return bool(draft._is_error(result.original | {"name": result.tool}))

@@ -20,7 +20,7 @@ from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCo
 from hindsight_core.working.condensers.sections import long_term_summary, tidy
 from hindsight_core.working.condensers.span import Span, redacted_messages, redacted_text
 from hindsight_core.working.content import TokenCounter, message_tokens
-from hindsight_core.working.draft import Draft
+from hindsight_core.working.draft import Draft, draft_of
 from hindsight_core.working.first_request import first_answer, note_on
 from hindsight_core.working.groups import Group, group_messages
 from hindsight_core.working.options import WorkingOptions
@@ -164,7 +164,7 @@ class View:
 
     def condense(self, through: int, force: Force | None = None) -> Condensation | None:
         """Condense if a trigger says so. None if none does, or if nothing can be done."""
-        size, draft = self._size, Draft(self._size)
+        size, draft = self._size, draft_of(self._size, self._setup.is_error)
         reason = self._passed_limit(COMFORT_SHARE) if force == "crowded" else force or self._passed_limit()
         condensers = self._pipeline.condensers if reason else self._due(draft)
         if not condensers:

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hindsight_core import Step
+from hindsight_core.episodic.calls.call import error_line
 from hindsight_core.episodic.error_signature import split_error, wording_of
-from hindsight_core.episodic.recoveries import error_line
 
 
 def parts(error, arguments=None):

@@ -4,14 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from hindsight_core.episodic.calls import call
+from hindsight_core.episodic.calls.recoveries import describe_fix
 from hindsight_core.episodic.error_signature import BLANK, wording_of
-from hindsight_core.episodic.records import Step
-from hindsight_core.episodic.recoveries import Change, Recovery, describe_fix
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.table import Evidence, LessonRow
 from hindsight_core.text.terms import hash_term, terms_of
@@ -19,7 +18,11 @@ from hindsight_core.text.terms import hash_term, terms_of
 Fix = dict[str, Any]
 """`changes` as (path, before, after), the tools called `first`, and the seconds `waited`; in a digest, `words`."""
 
+PLACE_KEYS = ("subject", "sort", "site", "attempt", "asked")
+"""What the errors of general tools, and corrections, have beyond those of typed tools."""
+
 _MOST_TERMS = 100
+_WEIGHT_OF_EARLIER = 0.8
 _DOUBLING_SECONDS = 30 * 86_400
 # A small number, such as a delay, shows the way even where it varies.
 _SETTING = re.compile(r"\d{1,3}(?:\.\d+)?")
@@ -45,14 +48,18 @@ def digest(
         tool=latest["tool"],
         failures=failures,
         standing=occasions[0] + int(_DOUBLING_SECONDS * math.log2(len(occasions))),
-        terms=pack_terms(latest["tool"], wording, (term for term, _ in asked.most_common(_MOST_TERMS))),
+        terms=pack_terms(
+            latest.get("subject") or latest["tool"], wording, (term for term, _ in asked.most_common(_MOST_TERMS))
+        ),
         digest={
             "wording": wording,
             "error": _common_error([error.detail["parts"] for error in errors]),
-            "fix": _usual_fix([fix.detail for fix in fixes]),
+            "fix": (_usual_way if "subject" in latest else _usual_fix)([fix.detail for fix in fixes]),
             "occasions": occasions,
             "first_at": first_at,
             "types": list(dict.fromkeys(error.detail["type"] for error in errors)),
+            "tasks": len(errors),
+            **{key: latest[key] for key in PLACE_KEYS if key in latest},
         },
     )
 
@@ -83,9 +90,8 @@ def only_remedies(fix: Fix, kept: set[tuple[str, str]]) -> Fix:
 
 
 def worded(fix: Fix) -> Fix:
-    call = Step(name="", at=datetime.min)
-    changes = tuple(Change(*change) for change in fix["changes"])
-    return fix | {"words": describe_fix(Recovery(0, call, call, changes, tuple(fix["first"]), fix["waited"]))}
+    changes = tuple(call.Change(*change) for change in fix["changes"])
+    return fix | {"words": describe_fix(call.Fix(changes, tuple(fix["first"]), fix["waited"]))}
 
 
 def _common_error(errors: Sequence[list[str]]) -> str:
@@ -95,6 +101,25 @@ def _common_error(errors: Sequence[list[str]]) -> str:
         BLANK if place % 2 and any(parts[place] != part for parts in alike) else part
         for place, part in enumerate(errors[0])
     )
+
+
+def _usual_way(fixes: Sequence[Fix]) -> Fix | None:
+    """A command's fixes are whole, and cannot be mixed. A second that was needed about as often is named too."""
+    ways: dict[str, Fix] = {}
+    weights: dict[str, float] = {}
+    for age, fix in enumerate(fixes):
+        if words := fix.get("words"):
+            ways.setdefault(words.casefold(), fix)
+            weights[words.casefold()] = weights.get(words.casefold(), 0) + _WEIGHT_OF_EARLIER**age
+    if not ways:
+        return None
+    best, *others = (ways[key] for key in sorted(weights, key=lambda key: -weights[key]))
+    is_a_name = len(best["changes"]) == 1 and not best["example"] and " " not in (best["changes"][0][2] or " ")
+    rivals = [each["changes"] for each in others if is_a_name and len(each["changes"]) == 1]
+    also = [
+        after for [(_, before, after)] in rivals if after and str(before).lower() == str(best["changes"][0][1]).lower()
+    ]
+    return best | {"words": " or ".join([best["words"], *also[:2]])}
 
 
 def _usual_fix(fixes: Sequence[Fix]) -> Fix | None:
@@ -113,4 +138,13 @@ def _general(change: list[Any], fixes: Sequence[Fix]) -> list[Any]:
     path, _, after = change
     values = [{new for its, _, new in fix["changes"] if plain_path(its) == path} for fix in fixes]
     is_particular = sum(map(bool, values)) > 1 and sum(after in its for its in values) == 1
-    return [path, None, BLANK] if is_particular and after and not _SETTING.fullmatch(after) else change
+    if not (is_particular and after) or _SETTING.fullmatch(after):
+        return change
+    # Where the cure is how a value is written, one has to be shown.
+    is_a_format = change[1] and (form := _form(after)) != _form(change[1]) and after.strip("0123456789") != after
+    is_steady = is_a_format and all(_form(new or "") == form for its in values for new in its) and not after.isalnum()
+    return [path, None, f"{BLANK} (written like {after})" if is_steady else BLANK]
+
+
+def _form(value: str) -> str:
+    return re.sub(r"\d", "9", value)

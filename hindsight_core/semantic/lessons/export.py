@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from hindsight_core.episodic.outdated import Outdated
 from hindsight_core.model.checks import check_choice, check_count, check_keys, check_list, check_name, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.scope import Scope
-from hindsight_core.semantic.lessons.digest import digest
+from hindsight_core.semantic.lessons.digest import PLACE_KEYS, digest
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, WORKED, lesson_id, topic
 from hindsight_core.semantic.lessons.feedback import Feedback, Showing
 from hindsight_core.semantic.lessons.learning import Learning
@@ -25,7 +26,8 @@ _TIMES = -62_104_060_800, 253_370_764_799
 
 
 class ExperienceSection:
-    def __init__(self, database: Database, learning: Learning) -> None:
+    def __init__(self, database: Database, learning: Learning, outdated: Outdated) -> None:
+        self._outdated = outdated
         self._database = database
         self._learning = learning
 
@@ -56,6 +58,9 @@ class ExperienceSection:
             learning.add_showings(scope, showings)
             learning.disinherit(scope, sorted({row.episode_id for row in evidence}))
             learning.add(scope, evidence)
+            # An earlier release knew some lessons by other ids, and drew fixes that are not believed now.
+            if evidence or any(id.startswith("lesson-") and not learning.lessons.get(scope, id) for id in feedback):
+                self._outdated.mark(scope)
 
 
 def _read(records: Iterable[Mapping[str, Any]]) -> tuple[dict[str, Feedback], list[Showing], list[Evidence]]:
@@ -114,7 +119,11 @@ def _reads_as_lesson(row: Evidence) -> bool:
         error = row._replace(detail={"lesson": "", "tool": "tool", "parts": [""], "type": None, "terms": []})
         fixes = [row]
         float(row.detail["waited"] + 0)
-    elif row.detail["lesson"] != lesson_id(check_name("tool", row.detail["tool"]), row.detail["parts"]):
+    elif row.detail["lesson"] != lesson_id(
+        check_name("tool", row.detail["tool"]), row.detail["parts"], row.detail.get("subject", "")
+    ):
+        return False
+    if not all(isinstance(row.detail.get(key, ""), str) for key in (*PLACE_KEYS, "words", "example", "after")):
         return False
     digest(Scope("", ""), [error], fixes, failures=1, occasions=[row.at], first_at=row.at)
     return row.topic == topic(row.kind, check_name("lesson", row.detail["lesson"]))

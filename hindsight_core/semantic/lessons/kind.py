@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from hindsight_core.episodic.journal import DerivedKind
+from hindsight_core.episodic.outdated import Outdated
 from hindsight_core.episodic.records import Episode
 from hindsight_core.kind import Found, MemoryFilter, Search
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.scope import Scope
-from hindsight_core.semantic.facts.graph import FactGraph
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, QUOTED, topic
 from hindsight_core.semantic.lessons.export import ExperienceSection
 from hindsight_core.semantic.lessons.feedback import Feedback, Showing
@@ -23,16 +23,15 @@ class Lessons(DerivedKind):
 
     name = "lessons"
 
-    def __init__(self, database: Database, graph: FactGraph, options: LessonOptions) -> None:
-        self.learning = Learning(database, graph)
+    def __init__(self, database: Database, learning: Learning, options: LessonOptions, outdated: Outdated) -> None:
+        self.learning = learning
         self.weigher = Weigher(self.learning, options)
-        self.sections = {"experience": ExperienceSection(database, self.learning)}
+        self.sections = {"experience": ExperienceSection(database, self.learning, outdated)}
         self._database = database
         self._finder = LessonFinder(self.learning, options)
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
-        hits = earlier["episodes"].records
-        return Found(self._finder.find(search.scope, search.query, search.tools, hits, search.options.max_tokens))
+        return Found(self._finder.find(search, earlier["episodes"]))
 
     def leading(self, scope: Scope, tools: list[str] | None, limit: int) -> list[Lesson]:
         rows = sorted(self.learning.lessons.leading([scope], tools, limit), key=lambda row: (-row.standing, row.id))
@@ -51,6 +50,7 @@ class Lessons(DerivedKind):
         self.learning.learn(scope, episodes)
 
     def unlearn(self, scope: Scope, ids: Sequence[str], gone: Sequence[str]) -> None:
+        self.learning.drop(scope, self.learning.following(scope, gone))
         self.learning.unlearn(scope, ids)
         self.learning.feedback.delete_episodes(scope, gone)
 
@@ -69,7 +69,7 @@ class Lessons(DerivedKind):
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         """The lessons that the episodes taught, and the best practices that quote them."""
         evidence = self.learning.evidence
-        rows = evidence.of_episodes(scope, ids)
+        rows = evidence.of_episodes(scope, ids) + self.learning.following(scope, ids)
         if matching and matching.is_by_time_alone:
             rows += evidence.inherited(scope)
         practices = evidence.of_topics(scope, [topic(QUOTED, id) for id in ids])

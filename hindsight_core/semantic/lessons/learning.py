@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from hindsight_core.episodic.calls.failures import rejudged
 from hindsight_core.episodic.occasions import MOST_OCCASIONS, OCCASION_SECONDS, occasions_among
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.table import EpisodeTable
@@ -14,8 +15,9 @@ from hindsight_core.semantic.facts.records import FAILS_WITH, FIXED_BY
 from hindsight_core.semantic.facts.validation import MAX_ENTITY_CHARS
 from hindsight_core.semantic.lessons.block import time_of
 from hindsight_core.semantic.lessons.digest import Fix, digest
-from hindsight_core.semantic.lessons.evidence import ERROR, FIX, WORKED, evidence_of, lessons_broken, topic
+from hindsight_core.semantic.lessons.evidence import ERROR, FIX, FOLLOWS, WORKED, evidence_of, lessons_broken, topic
 from hindsight_core.semantic.lessons.feedback import Feedback, FeedbackTable, Showing, is_withheld
+from hindsight_core.semantic.lessons.sequels import Sequels
 from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable, LessonRow, LessonTable
 from hindsight_core.stores.database import Database
 from hindsight_core.text.sizes import clip
@@ -30,7 +32,9 @@ _RESTATE_SECONDS = 30 * 86_400
 class Learning:
     """Every method runs inside its caller's transaction."""
 
-    def __init__(self, database: Database, graph: FactGraph) -> None:
+    def __init__(self, database: Database, graph: FactGraph, *, rejudges: bool) -> None:
+        """`rejudges` is off where the application has its own test of what is an error."""
+        self.rejudges = rejudges
         self.episodes = EpisodeTable(database)
         self.evidence = EvidenceTable(database)
         self.lessons = LessonTable(database)
@@ -38,20 +42,48 @@ class Learning:
         self.derived_facts = DerivedFacts(graph, self.feedback)
 
     def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
-        self.add(scope, [row for episode in episodes for row in evidence_of(episode)])
+        self.add(scope, self.read(scope, episodes))
         tasks = {episode.id: episode for episode in episodes if episode.kind == "task"}
         self.settle(scope, self.feedback.showings(scope, list(tasks)), tasks)
+
+    def read(self, scope: Scope, episodes: Sequence[Episode]) -> list[Evidence]:
+        sequels = Sequels(self.episodes, self.evidence, scope, self.as_read)
+        return [row for each in map(self.as_read, episodes) for row in sequels.add_to(each, evidence_of(each))]
+
+    def as_read(self, episode: Episode) -> Episode:
+        return (
+            replace(episode, steps=tuple(map(rejudged, episode.steps))) if self.rejudges and episode.steps else episode
+        )
+
+    def relearn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
+        """In one step, so that a lesson which comes out the same keeps its facts."""
+        self.add(scope, self.read(scope, episodes), self.evidence.take(scope, [episode.id for episode in episodes]))
+
+    def following(self, scope: Scope, task_ids: Sequence[str]) -> list[Evidence]:
+        """What later episodes showed only together with these tasks. It quotes them."""
+        links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
+        rows = self.evidence.of_episodes(scope, sorted({link.episode_id for link in links}))
+        return [row for row in rows if row.detail and row.detail.get("after") in task_ids]
+
+    def corrected(self, scope: Scope, task_ids: Sequence[str]) -> set[str]:
+        """Those of the tasks that the user corrected."""
+        links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
+        return {link.detail["after"] for link in links if link.detail["corrects"]}
+
+    def drop(self, scope: Scope, rows: Sequence[Evidence]) -> None:
+        self.evidence.delete(scope, rows)
+        self._redigest(scope, removed=rows)
 
     def unlearn(self, scope: Scope, episode_ids: Sequence[str]) -> None:
         """Feedback and showings stay, since the episodes may only be getting rewritten."""
         self._redigest(scope, removed=self.evidence.take(scope, episode_ids))
         self.settle(scope, self.feedback.showings(scope, episode_ids), {})
 
-    def add(self, scope: Scope, rows: Sequence[Evidence]) -> None:
+    def add(self, scope: Scope, rows: Sequence[Evidence], removed: Sequence[Evidence] = ()) -> None:
         feedback = self.feedback.get(scope, sorted({row.detail["lesson"] for row in _of_lessons(rows)}))
         rows = [row for row in rows if not _was_forgotten(row, feedback)]
         self.evidence.add(scope, rows)
-        self._redigest(scope, added=rows)
+        self._redigest(scope, added=rows, removed=removed)
 
     def add_showings(self, scope: Scope, showings: Sequence[Showing]) -> None:
         """Those that are stored already count once."""
@@ -70,7 +102,7 @@ class Learning:
             if task := finished.get(showing.episode_id):
                 key = task.id, showing.before_step
                 if key not in broken:
-                    broken[key] = lessons_broken(task.steps[showing.before_step :])
+                    broken[key] = lessons_broken(self.as_read(task), showing.before_step)
                 outcome = int(showing.lesson_id in broken[key])
             shown[showing.lesson_id] += (outcome is not None) - (showing.recurred is not None)
             recurred[showing.lesson_id] += (outcome or 0) - (showing.recurred or 0)
@@ -180,7 +212,8 @@ def _period(lesson: LessonRow | None) -> int | None:
 
 
 def _triples(lesson: LessonRow | None) -> list[tuple[str, str, str]]:
-    if lesson is None or len(lesson.digest["occasions"]) < _FEWEST_OCCASIONS:
+    # What holds for one command or site would be false as a fact about its tool.
+    if lesson is None or len(lesson.digest["occasions"]) < _FEWEST_OCCASIONS or "subject" in lesson.digest:
         return []
     error, fix = lesson.digest["wording"], lesson.digest["fix"]
     if not all(any(map(str.isalnum, name)) for name in (lesson.tool, error)):

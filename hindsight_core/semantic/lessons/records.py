@@ -35,6 +35,10 @@ class Lesson:
     is_shared: bool = False
     """Whether it was learnt from this agent's other users."""
     score: float = 0
+    subject: str | None = None
+    """For a general tool such as a shell: the program, table or site that it is about."""
+    is_correction: bool = False
+    """Whether the user taught it. `fix` is then their words, and `error` the request that was done wrongly."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,6 +7,7 @@ from hindsight_core.episodic.error_signature import BLANK
 from hindsight_core.episodic.occasions import MOST_OCCASIONS, occasions_among
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.semantic.lessons.anonymity import public_path, public_wording
+from hindsight_core.semantic.lessons.corrections import CORRECTION
 from hindsight_core.semantic.lessons.digest import Fix, only_remedies, pack_terms, remedies, worded
 from hindsight_core.semantic.lessons.table import LessonRow
 
@@ -15,7 +16,8 @@ def shared_lessons(rows: Sequence[LessonRow], min_users: int) -> list[LessonRow]
     """Each row is one user's. Rows with the same id have the same tool and wording."""
     groups: dict[str, list[LessonRow]] = {}
     for row in sorted(rows, key=lambda row: (-row.standing, row.scope)):
-        groups.setdefault(row.id, []).append(row)
+        if row.digest.get("sort") != CORRECTION and "tasks" in row.digest:
+            groups.setdefault(row.id, []).append(row)
     return [_shared(group, min_users) for group in groups.values() if len(group) >= min_users]
 
 
@@ -26,6 +28,10 @@ def is_shared(row: LessonRow) -> bool:
 def _shared(rows: Sequence[LessonRow], min_users: int) -> LessonRow:
     best = rows[0]
     wording = public_wording(best.digest["wording"], best.tool)
+    place: dict[str, str] = {key: best.digest[key] for key in ("sort", "site") if key in best.digest}
+    if subject := best.digest.get("subject"):
+        # A site is shown only to someone who has named it.
+        place["subject"] = subject if place["site"] else public_wording(subject, best.tool)
     return best._replace(
         scope=Scope(EVERY, best.scope.agent_id),
         failures=sum(row.failures for row in rows),
@@ -33,13 +39,24 @@ def _shared(rows: Sequence[LessonRow], min_users: int) -> LessonRow:
         digest={
             "wording": wording,
             "error": wording,
-            "fix": _shared_fix(rows, min_users),
+            "fix": (_shared_way if subject else _shared_fix)(rows, min_users),
             # One outage that hits many users is still one occasion.
             "occasions": occasions_among(at for row in rows for at in row.digest["occasions"])[:MOST_OCCASIONS],
             "first_at": min(row.digest["first_at"] for row in rows),
             "types": [None],
+            "tasks": len(rows),
+            **place,
         },
     )
+
+
+def _shared_way(rows: Sequence[LessonRow], min_users: int) -> Fix | None:
+    """Part of a command is of no use with blanks in it, so it is shared whole or not at all."""
+    ways = Counter(row.digest["fix"]["words"] for row in rows if row.digest["fix"])
+    for words, users in ways.most_common(1):
+        if users >= min_users and public_wording(plain := words.replace("→", ">"), rows[0].tool) == plain:
+            return {"changes": [], "first": [], "waited": 0, "words": words}
+    return None
 
 
 def _shared_fix(rows: Sequence[LessonRow], min_users: int) -> Fix | None:

@@ -122,6 +122,11 @@ class EvidenceTable(Table):
         sql = f"DELETE FROM evidence WHERE {IN_SCOPE} AND inherited = ? AND episode_id IN (...) RETURNING {_EVIDENCE}"
         return list(map(_evidence, self._among(sql, [*scope, int(inherited)], episode_ids)))
 
+    def delete(self, scope: Scope, rows: Sequence[Evidence]) -> None:
+        if rows:
+            sql = f"DELETE FROM evidence WHERE {IN_SCOPE} AND episode_id = ? AND topic = ? AND at = ?"
+            self._database.execute_many(sql, [(*scope, *row[:3]) for row in rows])
+
     def take_topic(self, scope: Scope, topic: int, through: int) -> list[Evidence]:
         return self._take(scope, "topic = ? AND at <= ?", [topic, through])
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST, MOST_OCCASIONS, OCCASION_SECONDS, count_later
 from hindsight_core.episodic.records import EpisodeHit
+from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
-from hindsight_core.semantic.lessons.evidence import FAILED, LOST
+from hindsight_core.semantic.lessons.evidence import FAILED, LOST, RUN
 from hindsight_core.semantic.lessons.feedback import Feedback, confidence, is_withheld
 from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.lessons.records import LessonOptions
@@ -14,6 +16,7 @@ from hindsight_core.semantic.lessons.table import Evidence
 
 _LARGEST_BURST = 1_000
 _HELPFUL_BONUS = 0.25
+_CORRECTED = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +24,13 @@ class Weigher:
     learning: Learning
     options: LessonOptions
 
-    def weigh(self, scope: Scope, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
+    def weigh(self, search: Search, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
         """The hits with their confidence applied, best first."""
-        feedback = self.learning.feedback.get(scope, [hit.id for hit in hits])
+        if named := sites_named(search.query.text):
+            hits = [hit for hit in hits if not self._is_of_another_site(hit, named)]
+        feedback = self.learning.feedback.get(search.scope, [hit.id for hit in hits])
         weighed = []
-        for hit in self._with_occasions(hits):
+        for hit in self._with_corrections(self._with_occasions(hits)):
             counts = feedback.get(hit.id, Feedback())
             if is_withheld(counts) or (self.options.hide_isolated and hit.occasions == 1):
                 continue
@@ -34,6 +39,23 @@ class Weigher:
                 hit = replace(hit, explanation=explanation, score=explanation.score)
             weighed.append(hit)
         return sorted(weighed, key=lambda hit: -round(hit.score, 6))
+
+    def _is_of_another_site(self, hit: EpisodeHit, named: set[str]) -> bool:
+        """The way around one site would only mislead on another."""
+        sites = hit.episode.metadata.get("sites") if hit.kind == "practice" else None
+        if hit.kind == "task" and not sites_named(hit.episode.request or "") >= named:
+            rows = self.learning.evidence.of_episodes(hit.scope, [hit.id])
+            sites = next((row.detail["sites"] for row in rows if row.kind == RUN), None)
+        return isinstance(sites, list) and bool(sites) and not any(is_among(str(site), named) for site in sites)
+
+    def _with_corrections(self, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
+        tasks = [hit for hit in hits if hit.kind == "task" and hit.episode.session_id]
+        corrected = {
+            (scope, id)
+            for scope in {hit.scope for hit in tasks}
+            for id in self.learning.corrected(scope, [hit.id for hit in tasks if hit.scope == scope])
+        }
+        return [replace(hit, is_corrected=True) if (hit.scope, hit.id) in corrected else hit for hit in hits]
 
     def _with_occasions(self, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
         doubtful = [hit for hit in hits if hit.kind == "task" and hit.status != "success"]
@@ -79,4 +101,5 @@ class Weigher:
 def _weight(hit: EpisodeHit, counts: Feedback) -> float:
     """A failure did happen, however little it proves, so doubt takes half of its score at most."""
     belief = 1 if hit.occasions is None else (1 + confidence(hit.occasions, hit.later_successes, Feedback())) / 2
+    belief *= _CORRECTED if hit.is_corrected else 1
     return belief * (1 + _HELPFUL_BONUS * counts.helpful / (counts.helpful + 1)) / (1 + counts.harmful)

@@ -49,7 +49,7 @@ class Consolidator:
             if not kept and len(due) < plan.min_tasks:
                 continue
             tasks = self._load(scope, [*kept, *due])
-            practice = derive_practice(id, tasks)
+            practice = self._derive(scope, id, tasks)
             if practice and plan.dry_run:
                 report.merges.append(Merge(**scope._asdict(), practice=practice, archived=len(due)))
             elif practice:
@@ -85,7 +85,7 @@ class Consolidator:
             quoting = self._learning.evidence.of_topics(scope, [topic(QUOTED, id) for id in ids])
             count = self._journal.remove(scope, ids)
             for id in sorted({row.episode_id for row in quoting}.difference(practices)):
-                if practice := derive_practice(id, self._load(scope, self.table.archived(scope, id))):
+                if practice := self.from_archive(scope, id):
                     self._journal.write(scope, [practice])
                 else:
                     self._journal.remove(scope, [id])
@@ -94,6 +94,13 @@ class Consolidator:
             for id in practices:
                 self._release(scope, id)
         return bool(count or quoting)
+
+    def from_archive(self, scope: Scope, id: str) -> Episode | None:
+        return self._derive(scope, id, self._load(scope, self.table.archived(scope, id)))
+
+    def _derive(self, scope: Scope, id: str, tasks: Sequence[Episode]) -> Episode | None:
+        corrected = self._learning.corrected(scope, [task.id for task in tasks])
+        return derive_practice(id, [self._learning.as_read(task) for task in tasks], corrected)
 
     def _load(self, scope: Scope, members: Sequence[Member]) -> list[Episode]:
         ids = sample(members)

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
 
+from hindsight_core.episodic.calls.call import call_of
+from hindsight_core.episodic.calls.pages import refusal_on
+from hindsight_core.episodic.records import Step
 from hindsight_core.model.checks import check_count, check_list, check_name
 from hindsight_core.model.messages import content_text
 from hindsight_core.text.sizes import clip
-from hindsight_core.working.draft import Draft
+from hindsight_core.working.draft import Draft, has_failed
 from hindsight_core.working.groups import Event
 
 _BROWSING_TOOL = re.compile(
@@ -28,6 +32,7 @@ class BrowserOutputCondenser:
     """Masks all but the last `max_browser_outputs` page dumps, as soon as there are more.
 
     A dump is a result of one of `tools`. Without `tools`, it is told by the tool's name, or by looking like a page.
+    An error is never one.
     """
 
     max_browser_outputs: int = 5
@@ -44,11 +49,17 @@ class BrowserOutputCondenser:
 
     def condense(self, draft: Draft) -> None:
         for event in self._stale(draft):
-            url = _URL.search(content_text(event.original["content"])[:500])
-            draft.mask(event.id, note_for(event, f"page ({url[0]})" if url else "page", 0))
+            page = content_text(event.original["content"])
+            url, refusal = _URL.search(page[:500]), refusal_on(page)
+            note = note_for(event, f"page ({url[0]})" if url else "page", 0)
+            draft.mask(event.id, f"The page said: {clip(refusal, _OPENING_CHARS)}\n{note}" if refusal else note)
 
     def _stale(self, draft: Draft) -> list[Event]:
-        dumps = [event for event in draft.events if event.mask is None and self._is_dump(event)]
+        dumps = [
+            event
+            for event in draft.events
+            if event.mask is None and self._is_dump(event) and not has_failed(draft, event)
+        ]
         return [e for e in dumps[: max(len(dumps) - self.max_browser_outputs, 0)] if not draft.is_pinned(e.id)]
 
     def _is_dump(self, event: Event) -> bool:
@@ -74,7 +85,14 @@ class ToolOutputCondenser:
         results = [event for event in draft.events if event.tool]
         for event in results[: max(len(results) - self.keep_last, 0)]:
             if event.mask is None and event.tokens >= self.min_tokens and not draft.is_recent(event.id):
-                draft.mask(event.id, note_for(event, "output", _OPENING_CHARS))
+                note = _failure_note(event) if has_failed(draft, event) else note_for(event, "output", _OPENING_CHARS)
+                draft.mask(event.id, note)
+
+
+def _failure_note(event: Event) -> str:
+    """The cause seldom stands at the opening."""
+    step = Step(name=event.tool or "", at=datetime.min, error=content_text(event.original["content"]))
+    return f"Failed: {clip(call_of(step).cause, 2 * _OPENING_CHARS)}\n{note_for(event, 'output', 0)}"
 
 
 def note_for(event: Event, what: str, opening_chars: int) -> str:

@@ -33,7 +33,8 @@ def test_old_tasks_become_one_practice_and_leave_recall(memory):
     [practice] = memory.episodes()
     assert practice == report.merges[0].practice
     assert practice.text == (
-        '[refund] For requests like "Refund order 5": call find_order → refund (from the latest 7 that succeeded). '
+        '[refund] For requests like "Refund order 5", steps that worked (from the latest 7 that succeeded; '
+        "«» marks what varies): (1) find_order() (2) refund(order=«1042»). "
         f'Watch for: refund: "{RATE_LIMIT}", which worked with delay=2'
     )
     assert memory.get("ok-0").archived_into == practice.id
@@ -162,7 +163,7 @@ def test_a_language_model_writes_the_practice_and_its_failure_is_reported(locati
         assert hindsight.consolidate(dry_run=True, now=NOW).archived == 8
         for _ in range(2):
             report = hindsight.consolidate(now=NOW)
-            assert "find_order → refund" in report.merges[0].practice.text
+            assert "(1) find_order() (2) refund(" in report.merges[0].practice.text
             assert "language model" in report.problems[0]
             succeed(memory, day(30))
         [merge] = hindsight.consolidate(now=NOW).merges

@@ -1,0 +1,248 @@
+"""The steps that did a task, without its dead ends, and with the values that would differ next time marked."""
+
+import re
+from collections.abc import Iterable, Sequence, Set
+from posixpath import basename
+from typing import Any, NamedTuple
+
+from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery
+from hindsight_core.episodic.calls.commands import Command, unquoted
+from hindsight_core.episodic.calls.recoveries import gives_orders
+from hindsight_core.episodic.calls.retries import shell, sql, web
+from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.results import references_in
+from hindsight_core.model.plain import as_text
+from hindsight_core.text.sizes import clip, one_line
+
+_MOST_CALLS = 200
+_MOST_STEPS = 12
+_MOST_CHARS = 700
+_STEP_CHARS = 240
+_VALUE_CHARS = 24
+_MOST_ARGUMENTS = 4
+_OPEN, _CLOSE = "«", "»"
+_MARKED = re.compile(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}")
+_PIECE = re.compile(rf"({_MARKED.pattern}|[\w.@-]+)")
+_ASKED_VALUE = re.compile(r"""["“`']([^"”`'\n]{2,60})["”`'](?!\w)|([\w.+-]+@[\w.-]*\w|[\w.-]*\d(?:[\w.:-]*\w)?)""")
+_NAMES_A_THING = re.compile(r"\b(?:add|install|remove|uninstall|-b|-c|create|clone) (?:-\S+ )*([A-Za-z][\w.-]*)")
+_LITERAL = re.compile(r"'((?:[^']|'')+)'")
+_ASKS_TO_DESTROY = re.compile(
+    r"\b(?:delet|remov|clean|clear|drop|reset|wip|purg|prun|kill|stop|uninstall|discard|rebuild|restart|forc)|删|清",
+    re.I,
+)
+_WRITING_SQL = re.compile(r"\s*(?:insert|update|delete|create|alter|drop|truncate|begin|commit)\b", re.IGNORECASE)
+_DESTROYING_SQL = re.compile(r"\s*(?:delete|drop|truncate)\b", re.IGNORECASE)
+
+
+class Move(NamedTuple):
+    call: Call
+    words: str
+    command: Command | None = None
+
+
+def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]) -> list[str]:
+    """None of it, unless the whole can be told: half of a procedure misleads."""
+    is_stuck = task.status != "success" and (_has_open_failure(calls, found) or (calls and calls[-1].has_failed))
+    if task.status not in ("success", "unknown") or is_stuck or len(calls) > _MOST_CALLS:
+        return []
+    if any(call.has_failed and gives_orders(call) for call in calls):
+        return []
+    request = task.request or ""
+    moves = [move for call in calls if call.has_worked for move in _moves(call)]
+    moves = _without_scratch(_without_dead_ends(moves, calls, found, request), calls)
+    acting = _last_of_each(_without_drafts([move for move in moves if not _is_look(move)]))
+    if len(acting) > _MOST_STEPS or sum(len(move.words) for move in acting) > _MOST_CHARS:
+        acting = [move for move in acting if not _is_edit(move)]
+    # A question may be answered by one look, if that showed something.
+    acting = acting or [m for m in moves[-1:] if m.command and len(calls) == 1 and m.call.output.strip()]
+    if not all(move.words for move in acting) or all(map(_is_edit, acting)) and not any(m.command for m in acting):  # noqa: RUF021
+        return []
+    steps = [_marked(move, _values(request, move, calls)) for move in acting]
+    return steps if len(steps) <= _MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
+
+
+def shape_of(steps: Iterable[str]) -> tuple[str, ...]:
+    """Equal for procedures that differ only in their marked values."""
+    return tuple(_MARKED.sub(_OPEN, step) for step in steps)
+
+
+def merged(latest: Sequence[str], earlier: Iterable[Sequence[str]]) -> list[str]:
+    """The latest steps, in which a word is marked too if it alone, or with one more, was another in an earlier run."""
+    steps = [_PIECE.split(step) for step in latest]
+    for run in earlier:
+        others = [_PIECE.split(step) for step in run]
+        if [step[::2] for step in steps] != [step[::2] for step in others]:
+            continue
+        for step, other in zip(steps, others, strict=True):
+            differing = [at for at in range(1, len(step), 2) if step[at] != other[at] and _OPEN not in step[at]]
+            # The first words name the program or the tool. Where they differ, the way has changed.
+            for at in differing if len(differing) <= 2 and min(differing, default=0) > 3 else ():
+                step[at] = f"{_OPEN}{step[at]}{_CLOSE}"
+    return ["".join(step) for step in steps]
+
+
+def describe_steps(steps: Sequence[str], *, chinese: bool = False, basis: str = "") -> str:
+    varies = any(_OPEN in step for step in steps)
+    notes = [basis] * bool(basis) + [("«»内的值因次而异" if chinese else "«» marks what varies")] * varies
+    heading = ("有效的步骤" if chinese else "steps that worked") + (f" ({'; '.join(notes)})" if notes else "")
+    numbered = (f"({number}) {step}" for number, step in enumerate(steps, 1))
+    return f"{heading}: {' '.join(numbered) if len(steps) > 1 else steps[0]}"
+
+
+def _has_open_failure(calls: Sequence[Call], found: Sequence[Recovery]) -> bool:
+    """A dead link is not one, if the browser went on. Nor is a query, if a later one gave the answer."""
+    last = max((call.number for call in calls if call.has_worked and call.sort in ("sql", "browser")), default=-1)
+    return any(
+        each.retry is None
+        and not (each.failed.has_failed and each.failed.sort in ("sql", "browser") and each.failed.number < last)
+        for each in found
+    )
+
+
+def _moves(call: Call) -> list[Move]:
+    if call.sort == "shell":
+        settings: list[str] = []
+        moves = []
+        for command in call.commands:
+            if command.is_setting and command is not call.commands[-1]:
+                settings.append(command.text)
+            elif command.is_edit and ("<<" in command.text or len(command.text) > _STEP_CHARS // 2):
+                moves.append(Move(call, f"edit {' '.join(command.written) or 'the files'}", command))
+            else:
+                text = " && ".join([*settings, command.text])
+                is_whole = "<<" not in text and len(text) <= _STEP_CHARS
+                moves.append(Move(call, f"`{one_line(text)}`" if is_whole else "", command))
+        return moves
+    if call.sort == "sql":
+        return [Move(call, f"`{text}`" if len(text := one_line(call.text)) <= 2 * _STEP_CHARS else "")]
+    if call.sort == "http":
+        return [Move(call, clip(web.request_words(call), _STEP_CHARS))]
+    if call.sort == "browser":
+        return [Move(call, web.action_words(call))]
+    if call.sort in ("read", "edit"):
+        return [Move(call, f"{call.sort} {call.text}")]
+    return [Move(call, "" if call.sort == "code" else f"{call.step.name}({_arguments(call.step.arguments)})")]
+
+
+def _arguments(arguments: Any) -> str:
+    if not isinstance(arguments, dict):
+        return "" if arguments is None else "…"
+    pairs = [f"{name}={_value(value)}" for name, value in list(arguments.items())[:_MOST_ARGUMENTS]]
+    return ", ".join(pairs + ["…"] * (len(arguments) > _MOST_ARGUMENTS))
+
+
+def _value(value: Any) -> str:
+    """Only a switch or a small number is likely to serve again as it is."""
+    text = "" if isinstance(value, dict | list) else one_line(as_text(value)[:100])
+    if not text or len(text) > _VALUE_CHARS:
+        return "…"
+    return text if isinstance(value, bool) or re.fullmatch(r"\d", text) else f"{_OPEN}{text}{_CLOSE}"
+
+
+def _is_look(move: Move) -> bool:
+    if move.command:
+        return move.command.is_look or (move.command.is_inline and not move.words)
+    sort = move.call.sort
+    is_browsing = sort == "browser" and web.is_look(move.call)
+    is_a_thought = sort == "typed" and (move.call.step.result == "" or "todo" in move.call.step.name)
+    return sort == "read" or is_browsing or is_a_thought or (sort == "sql" and sql.is_look(move.call.text))
+
+
+def _is_edit(move: Move) -> bool:
+    return move.command.is_edit if move.command else move.call.sort == "edit"
+
+
+def _without_dead_ends(moves: list[Move], calls: Sequence[Call], found: Sequence[Recovery], request: str) -> list[Move]:
+    """What was tried between a failure and its fix, and was no part of the fix. And harm that nobody asked for."""
+    needed = {step for each in found if each.fix for step in each.fix.called_first}
+    spans = [
+        (each.failed.number, each.retry.number, each.failed.sort)
+        for each in found
+        if each.retry and each.fix and each.failed.sort in GENERAL
+    ]
+    unsafe = {each.retry.number for each in found if each.retry and not each.fix and each.failed.sort == "shell"}
+    trouble = min((call.number for call in calls if call.has_failed), default=len(calls) and calls[-1].number)
+    kept = []
+    for move in moves:
+        number, command = move.call.number, move.command
+        is_harsh = command.is_destructive or command.is_forcing if command else _DESTROYING_SQL.match(move.call.query)
+        if move.words not in needed and (command is None or f"`{command.text}`" not in needed):
+            if is_harsh and number > trouble and not _ASKS_TO_DESTROY.search(request):
+                if number in unsafe:
+                    return []
+                continue
+            if any(_is_within(move, *span) for span in spans):
+                continue
+        kept.append(move)
+    return kept
+
+
+def _is_within(move: Move, failed: int, retry: int, sort: str) -> bool:
+    """In a browser, the way to the right page stays, and so does what was filled in rightly."""
+    if sort == "browser":
+        is_refused = move.call.number == failed
+        return is_refused or (failed < move.call.number < retry and move.words.startswith("navigate back"))
+    if sort == "shell" and move.command and not move.command.is_setting:
+        return failed < move.call.number < retry and not _is_edit(move) and not _is_errand(move)
+    return False
+
+
+def _is_errand(move: Move) -> bool:
+    """What records or sends work is there for its own sake, and not as a try at a cure."""
+    return move.command is not None and move.command.name in ("git add", "git commit", "git tag", "git checkout")
+
+
+def _without_scratch(moves: list[Move], calls: Sequence[Call]) -> list[Move]:
+    """Files that the task wrote and then removed, and scripts that it wrote to run, are gone or of no use next time."""
+    written = {basename(path) for call in calls for path in shell.written_by(call)}
+    commands = [command for call in calls for command in call.commands]
+    removed = {basename(unquoted(word)) for each in commands if each.program == "rm" for word in each.operands}
+    made = {basename(word) for each in commands if each.program in ("mkdir", "touch") for word in each.operands}
+    scratch = (written | made) & removed | written & {each.program for each in commands if each.interpreter}
+    if not scratch:
+        return moves
+    return [
+        m for m in moves if scratch.isdisjoint(re.split(r"[\s/'\"`]+", m.command.text if m.command else m.call.text))
+    ]
+
+
+def _without_drafts(moves: list[Move]) -> list[Move]:
+    """Of queries that only read, the last gave the answer."""
+    reading = [move for move in moves if move.call.sort == "sql" and not _WRITING_SQL.match(move.call.text)]
+    return [move for move in moves if not any(move is draft for draft in reading[:-1])]
+
+
+def _last_of_each(moves: list[Move]) -> list[Move]:
+    """A step that was done again counts where it was done last, and a typed tool once for each run of calls."""
+    keys = [move.call.step.name if move.call.sort == "typed" else move.words for move in moves]
+    return [
+        move
+        for at, move in enumerate(moves)
+        if keys[at] not in keys[at + 1 : at + (len(keys) if move.command or _is_edit(move) else 2)]
+        and not (move.call.sort == "browser" and keys[at] in keys[at + 2 : at + 3] and _OPEN in keys[at + 1])
+    ]
+
+
+def _values(request: str, move: Move, calls: Sequence[Call]) -> set[str]:
+    """Those that came from the request, and ids that an earlier call returned."""
+    if move.call.sort == "typed":
+        return set()
+    request = request[:2_000]
+    values = {quoted or bare for quoted, bare in _ASKED_VALUE.findall(re.sub(r"https?://[^/\s]+", " ", request))}
+    values |= {value.removeprefix("v") for value in values if re.match(r"v\d+\.", value)}
+    asked = request.lower()
+    named = (*_NAMES_A_THING.findall(move.words), *(each.strip("%") for each in _LITERAL.findall(move.call.query)))
+    values |= {word for word in named if re.search(rf"(?<!\w){re.escape(word.lower())}(?!\w)", asked)}
+    earlier = [call for call in calls if call.number < move.call.number and call.has_worked][-3:]
+    ids = (id for id in references_in(move.words) if id.isdigit() or re.fullmatch(r"[\da-f-]{7,}", id))
+    return values | {id for id in ids if any(id in call.output for call in earlier)}
+
+
+def _marked(move: Move, values: Set[str]) -> str:
+    present = sorted((value for value in values if value and value in move.words), key=len, reverse=True)
+    if not present or move.words.strip("`") in present:
+        return move.words
+    choices = "|".join(map(re.escape, present))
+    kept = rf"{_MARKED.pattern}|https?://[^/\s]+|[12]?>&[12]"
+    pattern = rf"{kept}|(?P<value>(?:(?<![\w.])|(?<=\bv)|(?<=_))(?:{choices})(?![A-Za-z\d]|\.\d))"
+    return re.sub(pattern, lambda found: f"{_OPEN}{found[0]}{_CLOSE}" if found["value"] else found[0], move.words)

@@ -1,0 +1,266 @@
+"""Retries of shell commands: a near copy that worked, past the looking around in between."""
+
+import re
+from collections.abc import Sequence
+from posixpath import basename
+
+from hindsight_core.episodic.calls.call import Call, Change, Fix, Recovery
+from hindsight_core.episodic.calls.commands import Command, unquoted
+from hindsight_core.episodic.calls.output import (
+    has_failing_tests,
+    is_missing_program,
+    is_of_the_setting,
+    is_work_in_progress,
+)
+from hindsight_core.episodic.calls.retries.sequel import (
+    MOST_EDITS,
+    Sequel,
+    edit_of,
+    edits,
+    is_spelt_alike,
+    mentions,
+    waited,
+)
+from hindsight_core.text.terms import STOP_WORDS
+
+_EXAMPLE_CHARS = 120
+_MOST_STEPS_FIRST = 3
+_COSMETIC = re.compile(r"-[vqs]+|--(?:verbose|quiet|no-color|tb=\w+)|2>&1")
+_NARROWING = re.compile(r"-[kmx]|--(?:deselect|ignore|co|collect-only|skip|exclude|grep|dry-run|passWithNoTests)\b.*")
+_TESTS_RAN = re.compile(
+    r"\b\d+ (?:passed|passing)|^Ran \d+ tests?|^ok\b|^OK\b|# pass \d|[Tt]ests? (?:run|passed)", re.M
+)
+_INSTALLING = re.compile(r"\b(?:install|add|sync|ci|venv|activate)\b")
+_REVERTING = ("git stash", "git checkout", "git restore", "git reset", "git revert")
+_FILE_TOOLS = ("rm", "rmdir", "mv", "cp", "mkdir", "touch")
+_WORD = re.compile(r"[A-Za-z][\w.-]+\w")
+_COMMON = STOP_WORDS | {"file", "directory", "found", "error", "module", "named", "command", "python", "git", "tests"}
+
+
+def shell_recovery(sequel: Sequel) -> Recovery | None:
+    call, cause = sequel.failed, sequel.failed.cause
+    command = _culprit(call)
+    if command is None or not _may_teach(command, cause):
+        return None
+    written = {basename(path) for each in (*sequel.earlier, call) for path in written_by(each)}
+    if "command not found" in cause and written_by(call) and not mentions(cause, command.program):
+        return None  # A backtick in the text that it wrote.
+    is_own = command.is_inline or command.program in written
+    # Once the task has changed files, a failure may be its own doing.
+    is_doubtful = (
+        is_work_in_progress(call.output, cause)
+        or "can't open file" in cause
+        or ((is_own or bool(written)) and not is_of_the_setting(cause))
+    )
+    retry, fix = _Search(sequel, command, written, is_doubtful).run()
+    if is_doubtful and not (fix and (fix.changes or fix.called_first)):
+        return None
+    if is_own and is_doubtful and not is_of_the_setting(cause):
+        return None
+    subject = (command.interpreter or command.name) if is_own else command.name
+    return Recovery(call, cause, subject or "shell", retry, fix, " ".join(_words(call, command)))
+
+
+def written_by(call: Call) -> list[str]:
+    if call.sort == "edit":
+        return [call.text]
+    return [unquoted(path) for command in call.commands if command.is_edit for path in command.written]
+
+
+def attempts_in(call: Call) -> list[str]:
+    return [" ".join(_words(call, command)) for command in call.commands if not (command.is_edit or command.is_setting)]
+
+
+class _Search:
+    def __init__(self, sequel: Sequel, command: Command, written: set[str], is_doubtful: bool) -> None:
+        self._sequel = sequel
+        self._call = sequel.failed
+        self._command = command
+        self._written = set(written)
+        self._is_doubtful = is_doubtful
+        self._is_missing = is_missing_program(sequel.failed.cause)
+        self._between: list[Command] = []
+        """What was done since it last failed so."""
+        self._has_edited = False
+
+    def run(self) -> tuple[Call | None, Fix | None]:
+        for later in self._sequel.later:
+            self._has_edited |= later.sort == "edit"
+            self._written.update(map(basename, written_by(later)))
+            for command in later.commands:
+                changes = self._changes(later, command)
+                if changes is None:
+                    self._note(later, command)
+                elif self._got_past(later, command):
+                    return later, self._fix(later, command, changes)
+                elif later.has_failed and later.cause == self._call.cause and not changes:
+                    self._between = [each for each in self._between if _INSTALLING.search(each.text)]
+        return None, None
+
+    def _note(self, call: Call, command: Command) -> None:
+        is_script = command.is_inline or command.program in self._written
+        self._has_edited |= command.is_edit or command.name in _REVERTING or (is_script and self._is_doubtful)
+        is_of_the_script = self._command.program in map(basename, command.written)
+        if call.has_worked and not (
+            command.is_look or is_script or is_of_the_script or command.name == self._command.name
+        ):
+            self._between.append(command)
+        elif call.has_worked and command.name == self._command.name and _INSTALLING.search(command.text):
+            self._between += [command] * self._bears(command, self._call.cause)
+
+    def _got_past(self, later: Call, command: Command) -> bool:
+        """A runner that was found and ran the tests has done its part, whatever the tests say."""
+        if self._is_missing and command.is_test and self._command.is_test:
+            return has_failing_tests(later.output) or (later.has_worked and bool(_TESTS_RAN.search(later.output)))
+        is_masked = bool(re.search(r"\|\| ?(?:true|:|echo)|2> ?/dev/null", later.text))
+        return later.has_worked and not is_masked
+
+    def _changes(self, later: Call, new: Command) -> list[Change] | None:
+        """None if it is no retry."""
+        old = self._command
+        if new.is_edit or new.is_setting or (new.is_look and not old.is_look):
+            return None
+        before, after = _words(self._call, old), _words(later, new)
+        if before == after:
+            return []
+        launch = [edit_of(a, b)] if (a := _launch(before, old)) != (b := _launch(after, new)) else []
+        if old.name != new.name:
+            return launch if self._stands_in(later, new) else None
+        if launch and old.interpreter != new.interpreter and self._is_missing:
+            return launch
+        found = edits(before, after)
+        if len(found) <= MOST_EDITS and all(self._is_a_cure(later, new, *edit) for edit in found):
+            return [_in_context(before, after, *edit) for edit in found if self._counts(before, *edit)]
+        if launch and is_of_the_setting(self._call.cause):
+            before, after = a.split(" "), b.split(" ")
+            return [_in_context(before, after, *edit) for edit in edits(before, after)]
+        return None
+
+    def _stands_in(self, later: Call, new: Command) -> bool:
+        """Whether another program, or subcommand, does the job of the one that failed."""
+        old = self._command
+        if new.is_destructive or new.is_inline or new.program in self._written:
+            return False
+        if old.is_test and new.is_test:
+            return self._is_missing
+        is_refused = self._is_missing or mentions(
+            self._call.output, new.program if new.program != old.program else new.name
+        )
+        if not (is_refused or is_of_the_setting(self._call.cause)):
+            return False
+        objects = [[word for word in each.operands if word not in each.name.split()] for each in (old, new)]
+        if bool(_INSTALLING.search(old.text)) != bool(_INSTALLING.search(new.text)) or "clean" in new.name:
+            return False
+        if new.program == old.program:
+            is_first = not self._between and not self._sequel.is_another_errand(later, old.run[-1], new.run[-1])
+            return self._is_missing and is_first and objects[0] == objects[1]
+        is_same_job = old.operands == new.operands or objects[0] == objects[1] or old.run[-2:] == new.run[-2:]
+        return is_same_job and (bool(objects[0] or old.operands) or is_spelt_alike(old.name, new.name))
+
+    def _is_a_cure(self, later: Call, retry: Command, old: range, new: range) -> bool:
+        """Doing the same to something else is not, and nor is running fewer tests."""
+        before, after = _words(self._call, self._command), _words(later, retry)
+        added = [after[at] for at in new if at >= _arguments_at(after, retry)]
+        if self._command.is_test and any(_NARROWING.fullmatch(word) for word in added):
+            return False
+        if self._command.is_test and not old and added and not added[0].startswith("-"):
+            return self._is_missing or "required" in self._call.cause
+        own = _arguments_at(before, self._command)
+        for at in old:
+            word = unquoted(before[at])
+            if at < own or word.startswith("-") or (before[at - 1].startswith("-") and not self._is_doubtful):
+                continue
+            if self._command.is_inline or not mentions(self._call.cause, word.partition("==")[0]):
+                return False
+            is_respelt = any(is_spelt_alike(basename(word), basename(each)) for each in added)
+            if self._is_doubtful and not is_respelt:
+                return False
+            if any(self._sequel.is_another_errand(later, word, unquoted(each)) for each in added):
+                return False
+            if not added and len(before) - len(old) <= own + self._command.name.count(" "):
+                return False
+        return True
+
+    def _counts(self, before: Sequence[str], old: range, new: range) -> bool:
+        """A flag that was only dropped counts if the error names it."""
+        return bool(new) or not self._is_doubtful or any(mentions(self._call.cause, before[at]) for at in old)
+
+    def _fix(self, later: Call, command: Command, changes: list[Change]) -> Fix | None:
+        if (command.is_forcing, command.is_destructive) > (self._command.is_forcing, self._command.is_destructive):
+            return None
+        own = _words(later, command)
+        done = [each for each in self._between if not (each.is_setting and each.words[-1] in own)]
+        told = " ".join([self._call.cause, *(change.after or "" for change in changes if not self._is_missing)])
+        first = [each for each in done if self._bears(each, told) and not (changes and self._is_missing)]
+        if not (first or changes):
+            first = [each for each in done if not each.is_edit]
+            if self._has_edited or any(each.is_destructive for each in first):
+                return None
+        if (self._is_doubtful and self._has_edited) or len(first) > _MOST_STEPS_FIRST:
+            return None
+        if any(each.is_forcing or "<<" in each.text or len(each.text) > _EXAMPLE_CHARS for each in first):
+            return None
+        whole = " && ".join([*(each.text for each in _settings(later, command)), " ".join(command.words)])
+        example = whole if changes and not command.is_inline and command.program not in self._written else ""
+        return Fix(
+            tuple(changes),
+            tuple(dict.fromkeys(f"`{each.text}`" for each in first)),
+            waited(self._call, later) * (later.number < self._sequel.next_turn),
+            example if len(example) <= _EXAMPLE_CHARS else "",
+            is_general=True,
+        )
+
+    def _bears(self, command: Command, told: str) -> bool:
+        """Whether it names something that the error does. What destroys must name just that."""
+        if command.is_destructive:
+            return bool(command.operands) and all(mentions(told, basename(each)) for each in command.operands[-1:])
+        named = {word.lower() for word in _WORD.findall(told)} - _COMMON
+        return any(word.lower() in named for word in _WORD.findall(command.text)) and (
+            not self._is_missing or bool(_INSTALLING.search(command.text))
+        )
+
+
+def _culprit(call: Call) -> Command | None:
+    """The command that the error names, or else the last that does something."""
+    commands = call.commands
+    named = [each for each in commands if each.program and re.match(rf"{re.escape(each.program)}\b", call.cause)]
+    acting = [each for each in commands if not (each.is_look or each.is_edit or each.is_setting)]
+    running = [each for each in acting if each.program not in _FILE_TOOLS]
+    return next(reversed(named or running or acting or commands), None)
+
+
+def _may_teach(command: Command, cause: str) -> bool:
+    """Looking for what is not there, tidying up twice and a slip in quoting are all part of the work."""
+    if cause.startswith(("syntax error near", "unexpected EOF")):
+        return False
+    is_plain = command.is_edit or command.is_setting or command.program in _FILE_TOOLS
+    if is_plain or (command.is_look and " " not in command.name):
+        return is_of_the_setting(cause) and "expression" not in cause
+    return True
+
+
+def _words(call: Call, command: Command) -> list[str]:
+    """With the settings that come before it on its line, and without what only changes how much it prints."""
+    settings = [word for each in _settings(call, command) for word in (*each.words, "&&")]
+    return [word for word in (*settings, *command.words) if not _COSMETIC.fullmatch(word)]
+
+
+def _settings(call: Call, command: Command) -> list[Command]:
+    return [each for each in call.commands[: call.commands.index(command)] if each.is_setting]
+
+
+def _arguments_at(words: Sequence[str], command: Command) -> int:
+    """Where in its `_words` the program's own arguments begin."""
+    return len(words) - sum(not _COSMETIC.fullmatch(word) for word in command.after_program)
+
+
+def _launch(words: Sequence[str], command: Command) -> str:
+    """Up to the end of the program's name."""
+    return " ".join([*words[: _arguments_at(words, command)], *command.name.split()[1:]])
+
+
+def _in_context(before: Sequence[str], after: Sequence[str], old: range, new: range) -> Change:
+    """One word for another is easier to place with the word before it."""
+    lead = before[old.start - 1 : old.start] if len(old) == len(new) == 1 and old.start else []
+    lead = [] if lead == ["&&"] else lead
+    return edit_of(" ".join([*lead, *before[old.start : old.stop]]), " ".join([*lead, *after[new.start : new.stop]]))

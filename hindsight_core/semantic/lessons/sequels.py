@@ -1,0 +1,97 @@
+"""What an episode shows only together with the tasks before it in its conversation: a late fix, or a correction."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from hindsight_core.episodic.calls.recoveries import recoveries_across
+from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.speakers import users_words
+from hindsight_core.episodic.table import EpisodeTable
+from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.lessons.corrections import CORRECTION, correction_of, may_correct, rule_within
+from hindsight_core.semantic.lessons.evidence import (
+    ERROR,
+    FIX,
+    FOLLOWS,
+    RUN,
+    Finding,
+    asked_terms,
+    fixes_among,
+    lesson_id,
+    rows_of,
+)
+from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable
+from hindsight_core.text.sizes import clip, one_line
+
+_EARLIER_EPISODES = 8
+_EARLIER_TASKS = 2
+_LONGEST_PAUSE = timedelta(days=1)
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+_ASKED_CHARS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Sequels:
+    """For one write, whose episodes are stored already and whose evidence is not."""
+
+    episodes: EpisodeTable
+    evidence: EvidenceTable
+    scope: Scope
+    as_read: Callable[[Episode], Episode]
+    _unstored: dict[str, list[Evidence]] = field(default_factory=dict)
+
+    def add_to(self, episode: Episode, own: list[Evidence]) -> list[Evidence]:
+        words = users_words(episode, self.scope) or ""
+        findings: list[Finding] = []
+        if episode.steps and (rule := rule_within(words)):
+            findings.append(_rule(episode, rule, words.partition("\n")[0]))
+        if episode.session_id and (episode.steps or may_correct(words)):
+            findings += self._after(episode, self._earlier(episode), words)
+        if any(kind == ERROR or detail.get("corrects") for kind, _, _, detail in findings):
+            # Its steps also take back what was done wrongly, which no later request will need.
+            own = [row._replace(detail=row.detail | {"steps": []}) if row.kind == RUN else row for row in own]
+        rows = {row.topic: row for row in (*rows_of(episode, findings), *own)}
+        self._unstored[episode.id] = list(rows.values())
+        return self._unstored[episode.id]
+
+    def _earlier(self, episode: Episode) -> list[Episode]:
+        """Latest first."""
+        since = max(episode.at, _EARLIEST + _LONGEST_PAUSE) - _LONGEST_PAUSE
+        recent = MemoryFilter(session_id=episode.session_id, since=since, before=episode.at)
+        return [each for each in self.episodes.newest(self.scope, recent, _EARLIER_EPISODES) if not each.parent_id]
+
+    def _after(self, episode: Episode, earlier: list[Episode], words: str) -> Iterator[Finding]:
+        # A subagent's errands fall between the user's requests.
+        asked = [each for each in earlier if each.kind != "task" or users_words(each, self.scope)]
+        last = asked[0] if asked and asked[0].kind == "task" and words and may_correct(words) else None
+        links: dict[str, bool] = {}
+        if last and (task := self._loaded(last)).steps and (correction := correction_of(task, words)):
+            links[task.id] = True
+            if correction.rule:
+                kind, lesson, times, detail = _rule(task, correction.rule, task.request or "")
+                yield kind, lesson, times, detail | {"after": task.id}
+        for task in [each for each in earlier if each.kind == "task" and episode.steps][:_EARLIER_TASKS]:
+            if self._has_open_lesson(task):
+                for lesson, fix in fixes_among(recoveries_across(self._loaded(task), episode)).items():
+                    links.setdefault(task.id, False)
+                    yield FIX, lesson, 1, fix | {"after": task.id}
+        for id, corrects in links.items():
+            yield FOLLOWS, id, 1, {"after": id, "corrects": corrects}
+
+    def _has_open_lesson(self, task: Episode) -> bool:
+        rows = self._unstored.get(task.id) or self.evidence.of_episodes(self.scope, [task.id])
+        errors, fixes = ({row.detail["lesson"] for row in rows if row.kind == kind} for kind in (ERROR, FIX))
+        return bool(errors - fixes)
+
+    def _loaded(self, task: Episode) -> Episode:
+        return self.as_read(self.episodes.get(self.scope, [task.id], with_steps=True).get(task.id, task))
+
+
+def _rule(task: Episode, rule: str, request: str) -> Finding:
+    tool = next((step.name for step in reversed(task.steps) if step.kind == "call"), task.steps[-1].name)
+    lesson = lesson_id(tool, [rule], CORRECTION)
+    detail = {"lesson": lesson, "tool": tool, "parts": [rule], "type": task.task_type, "terms": asked_terms(request)}
+    asked = clip(one_line(request[: 4 * _ASKED_CHARS]), _ASKED_CHARS)
+    return ERROR, lesson, 1, detail | {"subject": CORRECTION, "sort": CORRECTION, "asked": asked}
