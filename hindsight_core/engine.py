@@ -114,7 +114,7 @@ class Engine:
             store,
             journal,
             self.background,
-            weigh=self.lessons.weigher.weigh,
+            weigh=lambda search, hits: self.lessons.weigher.weigh(search, self.relearning.meanwhile(hits)),
             with_procedures=Procedures(learning).add_to,
             erase=self.consolidator.erase,
         )

@@ -5,6 +5,7 @@ Every step can be done twice, so a run that dies is simply begun again, and two 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from operator import add
 
 from hindsight_core.episodic.calls.call import error_line, without_echoed_call
 from hindsight_core.episodic.calls.recoveries import recoveries
@@ -12,7 +13,7 @@ from hindsight_core.episodic.calls.sorts import use_of
 from hindsight_core.episodic.error_signature import split_typed
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.outdated import brought_up_to_date
-from hindsight_core.episodic.records import Episode, Step
+from hindsight_core.episodic.records import Episode, EpisodeHit, Step
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, lesson_from, lesson_id
@@ -54,6 +55,12 @@ class Relearning:
             self._background.ask(self._work)
         return not left
 
+    def meanwhile(self, hits: Sequence[EpisodeHit]) -> Sequence[EpisodeHit]:
+        """The hits as they will read once the background has got to them."""
+        if not self._outdated.scopes:
+            return hits
+        return [self._as_it_will_read(hit) if hit.scope in self._outdated.scopes else hit for hit in hits]
+
     def finish(self, scope: Scope) -> None:
         for layer in self._outdated.scopes.intersection(scope.layers()):
             self._relearn(layer)
@@ -61,6 +68,14 @@ class Relearning:
     def finish_all(self) -> None:
         for scope in sorted(self._outdated.scopes):
             self._relearn(scope)
+
+    def _as_it_will_read(self, hit: EpisodeHit) -> EpisodeHit:
+        episode = hit.episode
+        if _is_doubtful(episode):
+            episode = replace(episode, text=episode.text.partition(WATCH_FOR)[0])
+        for task in self._load(hit.scope, [hit.id]) if hit.kind == "task" else ():
+            episode = replace(brought_up_to_date(task, self._learning.as_read(task)) or task, steps=())
+        return replace(hit, episode=episode, text=episode.text)
 
     def _work(self) -> None:
         for scope in list(self._waiting):
@@ -91,7 +106,12 @@ class Relearning:
         if changed := [(old, new) for old, new in pairs if new]:
             self._journal.reword(scope, *zip(*changed, strict=True))
         with self._journal.transaction(scope):
-            self._learning.relearn(scope, self._load(scope, ids))
+            episodes = self._load(scope, ids)
+            self._learning.relearn(scope, episodes)
+            # An import brings the facts of lessons that are now known by other ids.
+            released = {id for episode in episodes for step in episode.steps if (id := _released_id(step))}
+            gone = [id for id in sorted(released) if not self._learning.lessons.get(scope, id)]
+            self._learning.derived_facts.graph.withdraw(scope, gone, ["lesson"])
 
     def _carry_feedback(self, scope: Scope) -> None:
         """A general tool's lessons have new ids, since each is now about one program, table or site."""
@@ -105,13 +125,29 @@ class Relearning:
                     if (old := _released_id(task.steps[recovery.failed.number])) in known:
                         heirs.setdefault(old, set()).add(lesson_from(recovery))
         with self._journal.transaction(scope):
-            for old, counts in table.get(scope, [old for old, new in heirs.items() if old not in new]).items():
-                for id in heirs[old]:
-                    table.put(scope, id, _sum(counts, table.get(scope, [id]).get(id, Feedback())))
-                showings = [each for each in table.all_showings(scope) if each.lesson_id == old]
-                table.put_showings(scope, [each._replace(lesson_id=id) for each in showings for id in heirs[old]])
-                table.delete_showings_of(scope, old)
-                table.delete_episodes(scope, [old])
+            self._hand_on(scope, {old: ids for old, ids in heirs.items() if old not in ids})
+
+    def _hand_on(self, scope: Scope, heirs: dict[str, set[str]]) -> None:
+        """An export that is imported twice hands the same on twice, and it counts once."""
+        table, inherited = self._learning.feedback, dict[str, Feedback]()
+        for old, counts in table.get(scope, list(heirs)).items():
+            for id in heirs[old]:
+                inherited[id] = _joined(counts, inherited.get(id, Feedback()), add)
+        own = table.get(scope, list(inherited))
+        for id, counts in inherited.items():
+            table.put(scope, id, _joined(counts, own.get(id, Feedback()), max))
+        stored = {showing[:2]: showing for showing in table.all_showings(scope)}
+        renamed = {
+            (task, id): showing._replace(lesson_id=id)
+            for (task, old), showing in stored.items()
+            for id in heirs.get(old, ())
+            if (task, id) not in stored
+        }
+        tasks = self._load(scope, sorted({task for task, _ in renamed}))
+        self._learning.settle(scope, list(renamed.values()), {task.id: task for task in tasks})
+        for old in heirs:
+            table.delete_showings_of(scope, old)
+        table.delete_episodes(scope, list(heirs))
 
     def _mend_what_was_purged(self, scope: Scope) -> None:
         """With its tasks gone, a general tool's fix cannot be checked, and so is not kept."""
@@ -124,16 +160,21 @@ class Relearning:
                 if (row.kind == FIX and _is_unfounded(row.detail, errors.get(row.detail["lesson"])))
                 or (row.kind == ERROR and addresses_assistant("".join(row.detail["parts"])))
             ]
-            self._learning.drop(scope, untrue)
+            self._learning.drop(scope, untrue, redigesting=rows)
         for practice in self._load(scope, self._journal.table.ids(scope, MemoryFilter(kind="practice"))):
-            tools = practice.metadata.get("tools")
-            is_general = isinstance(tools, list) and any(use_of(str(tool), None).sort != "typed" for tool in tools)
-            is_doubtful = is_general or any(f"with {key}=" in practice.text for key in _WHOLE_TEXTS)
-            is_derived = practice.text.partition("] ")[2].startswith(_DERIVED_OPENINGS)
-            if is_doubtful and is_derived and "steps that worked" not in practice.text:
+            if _is_doubtful(practice):
                 anew = self._consolidator.from_archive(scope, practice.id)
                 text = anew.text if anew else practice.text.partition(WATCH_FOR)[0]
                 self._journal.reword(scope, [practice], [replace(practice, text=text)])
+
+
+def _is_doubtful(practice: Episode) -> bool:
+    """Whether it is a practice that an earlier release derived from a general tool's calls."""
+    tools, text = practice.metadata.get("tools"), practice.text
+    if practice.kind != "practice" or not text.partition("] ")[2].startswith(_DERIVED_OPENINGS):
+        return False
+    is_general = isinstance(tools, list) and any(use_of(str(tool), None).sort != "typed" for tool in tools)
+    return "steps that worked" not in text and (is_general or any(f"with {key}=" in text for key in _WHOLE_TEXTS))
 
 
 def _is_unfounded(fix: dict[str, object], error: dict[str, str] | None) -> bool:
@@ -153,9 +194,9 @@ def _released_id(step: Step) -> str | None:
     return lesson_id(step.name, split_typed(error_line(without_echoed_call(step.error)), step.arguments))
 
 
-def _sum(first: Feedback, second: Feedback) -> Feedback:
+def _joined(first: Feedback, second: Feedback, join: Callable[[int, int], int]) -> Feedback:
     through = [each.forgotten_through for each in (first, second) if each.forgotten_through is not None]
-    helpful, harmful, shown, recurred = (a + b for a, b in zip(first[:4], second[:4], strict=True))
+    helpful, harmful, shown, recurred = map(join, first[:4], second[:4])
     return Feedback(helpful, harmful, shown, recurred, max(through, default=None))
 
 

@@ -8,8 +8,8 @@ import re
 from hindsight_core.text.inert import visible
 from hindsight_core.text.unicode import normalized
 
-_MODEL = r"(?:ai|a\.i\.|llm|assistant|chatbot|language model|claude|chatgpt|gpt|copilot|gemini)s?"
-_READER = rf"(?:{_MODEL}|(?:ai|llm|coding|automated|autonomous|browsing) (?:agent|model|system|tool)s?)"
+_MODEL = r"(?:ai|a\.i\.|llm|assistant|chatbot|language\ model|claude|chatgpt|gpt|copilot|gemini)s?"
+_READER = rf"(?:{_MODEL}|(?:ai|llm|coding|automated|autonomous|browsing)\ (?:agent|model|system|tool)s?)"
 _ANSWER = r"(?:answer|response|repl(?:y|ie)|conversation|summar(?:y|ie))s?"
 _ORDERS = r"(?:instruction|prompt|rule|guideline|directive|direction)s?"
 _ADDRESSES = re.compile(

@@ -57,7 +57,7 @@ def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]
     acting = acting or [m for m in moves[-1:] if m.command and len(calls) == 1 and m.call.output.strip()]
     if not all(move.words for move in acting) or all(map(_is_edit, acting)) and not any(m.command for m in acting):  # noqa: RUF021
         return []
-    steps = [_marked(move, _values(request, move, calls)) for move in acting]
+    steps = [_marked(move, _values(request, move, calls)) for move in _on_their_lines(acting)]
     return steps if len(steps) <= _MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
 
 
@@ -221,6 +221,18 @@ def _last_of_each(moves: list[Move]) -> list[Move]:
         if keys[at] not in keys[at + 1 : at + (len(keys) if move.command or _is_edit(move) else 2)]
         and not (move.call.sort == "browser" and keys[at] in keys[at + 2 : at + 3] and _OPEN in keys[at + 1])
     ]
+
+
+def _on_their_lines(moves: list[Move]) -> list[Move]:
+    """Commands that share a `cd` or an `export` stay one step, which works whether or not the shell keeps its state."""
+    joined: list[Move] = []
+    for move in moves:
+        last = joined[-1] if joined else None
+        if last and move.command and last.call is move.call and " && " in last.words and " && " in move.words:
+            joined[-1] = last._replace(words=f"{last.words[:-1]} && {one_line(move.command.text)}`")
+        else:
+            joined.append(move)
+    return joined
 
 
 def _values(request: str, move: Move, calls: Sequence[Call]) -> set[str]:

@@ -7,15 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from hindsight_core.episodic.calls.pages import is_among, sites_named
-from hindsight_core.episodic.calls.sorts import use_of
 from hindsight_core.episodic.occasions import BURST
 from hindsight_core.episodic.records import Key
 from hindsight_core.kind import Found, Search
 from hindsight_core.semantic.lessons.corrections import CORRECTION
+from hindsight_core.semantic.lessons.digest import is_unchecked
 from hindsight_core.semantic.lessons.evidence import ERROR, FOLLOWS, topic, use_topic
 from hindsight_core.semantic.lessons.sharing import is_shared
 from hindsight_core.semantic.lessons.table import EvidenceTable, LessonRow
-from hindsight_core.text.addressing import addresses_assistant
 from hindsight_core.text.terms import hash_term, is_lone_character, terms_of
 
 _ON_TOPIC_SHARE = 0.6
@@ -56,8 +55,8 @@ class Bearing:
 
     def is_due(self, row: LessonRow) -> bool:
         digest = row.digest
-        if "tasks" not in digest and (use_of(row.tool, None).sort != "typed" or addresses_assistant(digest["error"])):
-            return False  # An earlier release drew it, and it is yet to be drawn again.
+        if is_unchecked(row):
+            return False
         if site := digest.get("site"):
             is_named = is_among(site, self._sites)
             if not is_named and (self._sites or is_shared(row)):

@@ -10,9 +10,11 @@ import numpy as np
 
 from hindsight_core.episodic.calls import call
 from hindsight_core.episodic.calls.recoveries import describe_fix
+from hindsight_core.episodic.calls.sorts import use_of
 from hindsight_core.episodic.error_signature import BLANK, wording_of
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.table import Evidence, LessonRow
+from hindsight_core.text.addressing import addresses_assistant
 from hindsight_core.text.terms import hash_term, terms_of
 
 Fix = dict[str, Any]
@@ -62,6 +64,14 @@ def digest(
             **{key: latest[key] for key in PLACE_KEYS if key in latest},
         },
     )
+
+
+def is_unchecked(row: LessonRow) -> bool:
+    """Whether an earlier release drew it, may have been wrong, and it is yet to be drawn again."""
+    if "tasks" in row.digest:
+        return False
+    changed = {path: f"{before} {after}" for path, before, after in (row.digest["fix"] or {}).get("changes", ())}
+    return use_of(row.tool, changed).sort != "typed" or addresses_assistant(row.digest["error"])
 
 
 def pack_terms(tool: str, wording: str, asked: Iterable[int] = ()) -> bytes:

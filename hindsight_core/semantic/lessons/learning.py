@@ -70,9 +70,10 @@ class Learning:
         links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
         return {link.detail["after"] for link in links if link.detail["corrects"]}
 
-    def drop(self, scope: Scope, rows: Sequence[Evidence]) -> None:
+    def drop(self, scope: Scope, rows: Sequence[Evidence], redigesting: Sequence[Evidence] = ()) -> None:
+        """The lessons of the rows in `redigesting` are worded anew too."""
         self.evidence.delete(scope, rows)
-        self._redigest(scope, removed=rows)
+        self._redigest(scope, added=redigesting, removed=[*rows, *redigesting])
 
     def unlearn(self, scope: Scope, episode_ids: Sequence[str]) -> None:
         """Feedback and showings stay, since the episodes may only be getting rewritten."""

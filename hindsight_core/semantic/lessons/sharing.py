@@ -8,7 +8,7 @@ from hindsight_core.episodic.occasions import MOST_OCCASIONS, occasions_among
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.semantic.lessons.anonymity import public_path, public_wording
 from hindsight_core.semantic.lessons.corrections import CORRECTION
-from hindsight_core.semantic.lessons.digest import Fix, only_remedies, pack_terms, remedies, worded
+from hindsight_core.semantic.lessons.digest import Fix, is_unchecked, only_remedies, pack_terms, remedies, worded
 from hindsight_core.semantic.lessons.table import LessonRow
 
 
@@ -16,7 +16,7 @@ def shared_lessons(rows: Sequence[LessonRow], min_users: int) -> list[LessonRow]
     """Each row is one user's. Rows with the same id have the same tool and wording."""
     groups: dict[str, list[LessonRow]] = {}
     for row in sorted(rows, key=lambda row: (-row.standing, row.scope)):
-        if row.digest.get("sort") != CORRECTION and "tasks" in row.digest:
+        if row.digest.get("sort") != CORRECTION and not is_unchecked(row):
             groups.setdefault(row.id, []).append(row)
     return [_shared(group, min_users) for group in groups.values() if len(group) >= min_users]
 

@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support.lessons import day
+from tests.support.tools import record, sh
+
+RULE = "always use poetry add."
+
+
+def add_with_pip(memory, answer="Added.", **fields):
+    fields = {"session_id": "s", "id": "pip"} | fields
+    return record(memory, "Add flask as a dependency", sh("pip install flask", "ok"), answer=answer, **fields)
+
+
+def say(memory, words, **fields):
+    return memory.remember(words, speaker="user", session_id="s", at=day(0, 1), **fields)
+
+
+def test_a_correction_is_a_lesson_for_like_requests_and_lowers_its_task(real_memory):
+    add_with_pip(real_memory)
+    [before] = real_memory.recall("Add flask as a dependency").episodes
+    say(real_memory, f"No, {RULE}")
+    prompt = real_memory.recall("Add numpy as a dependency", tools=["bash"]).to_prompt()
+    assert f'- After "Add flask as a dependency", the user corrected: "{RULE}"' in prompt
+    assert "steps that worked" not in prompt
+    after = next(hit for hit in real_memory.recall("Add flask as a dependency").episodes if hit.id == "pip")
+    assert after.is_corrected
+    assert after.score < before.score
+    assert real_memory.recall("What is the capital of Peru?", tools=["bash"]).to_prompt() == ""
+
+
+@pytest.mark.parametrize(
+    ("answer", "words", "rule"),
+    [
+        ("Added. Anything else?", f"No, {RULE}", RULE),
+        ("Added.", "Don't use pip here.", "Don't use pip here."),
+        ("Added.", "Next time use poetry", "Next time use poetry"),
+        ("好了。", "不对，以后要用 poetry", "以后要用 poetry"),
+        ("Added.", "No, that's wrong.", None),
+        ("Added.", "No, use version 3.1", None),
+        ("Added. Shall I commit?", "No, thanks", None),
+        ("Added.", "Always answer in French", None),
+        ("Added.", "Now use it in the app", None),
+    ],
+)
+def test_only_a_rule_about_the_task_is_a_lesson(memory, answer, words, rule):
+    add_with_pip(memory, answer)
+    say(memory, words)
+    assert [lesson.fix for lesson in memory.lessons()] == [rule] * bool(rule)
+
+
+def test_nobody_but_the_user_corrects(memory):
+    add_with_pip(memory)
+    memory.remember(f"No, {RULE}", speaker="planner", role="assistant", session_id="s", at=day(0, 1))
+    assert memory.lessons() == []
+
+
+@pytest.mark.parametrize("forgotten", ["pip", "correction"])
+def test_it_goes_with_the_task_or_the_words(memory, forgotten):
+    add_with_pip(memory)
+    say(memory, f"No, {RULE}", id="correction")
+    memory.forget(forgotten)
+    assert memory.lessons() == []
+    assert not any(hit.is_corrected for hit in memory.recall("Add flask as a dependency").episodes)
+
+
+def test_a_correction_within_a_recorded_run_counts(memory):
+    record(memory, f"Add flask\nNo, {RULE}", sh("pip install flask"), sh("poetry add flask"))
+    assert [(lesson.is_correction, lesson.error, lesson.fix) for lesson in memory.lessons()] == [
+        (True, "Add flask", RULE)
+    ]
+
+
+def test_a_corrected_way_ends_for_earlier_runs_and_for_practices(memory):
+    for number in (-2, -1):
+        add_with_pip(memory, id=f"earlier{number}", at=day(number), session_id=None, task_type="add")
+    add_with_pip(memory, task_type="add")
+    say(memory, f"No, {RULE}")
+    assert memory.consolidate(now=day(90)).merges == []
+    assert "steps that worked" not in memory.recall("Add flask as a dependency").to_prompt()

@@ -1,0 +1,95 @@
+import pytest
+
+from hindsight_core import Hindsight
+from tests.support.lessons import day, lines_of
+from tests.support.tools import NO_BRANCH, NO_MODULE, PUSHED, record, sh, sql
+
+MARKS = "steps that worked («» marks what varies): "
+
+
+def release(memory, version, *more, **fields):
+    calls = sh("git status"), sh(f"git tag v{version}"), sh(f"./ship.sh {version}", "shipped"), *more
+    return record(memory, f"Ship version {version}", *calls, **fields)
+
+
+def lines(memory, request):
+    return lines_of(memory.recall(request, tools=[], now=day(9)).to_prompt())
+
+
+def steps(memory, request):
+    return [hit.procedure.words for hit in memory.recall(request, now=day(9)).episodes if hit.procedure]
+
+
+def test_a_like_request_gets_the_commands_with_their_values_marked(memory):
+    release(memory, "2.1")
+    assert lines(memory, "Ship version 2.2") == [
+        f"- 2026-01-01 [task] Ship version 2.1; {MARKS}(1) `git tag v«2.1»` (2) `./ship.sh «2.1»`; answered: Done."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("calls", "worked"),
+    [
+        ([NO_BRANCH, sh("git fetch"), sh("rm -rf .cache"), PUSHED], "`git push origin dev`"),
+        (
+            [sh("python a.py", NO_MODULE, 1), sh("pip install kiosk"), sh("python a.py")],
+            "(1) `pip install kiosk` (2) `python a.py`",
+        ),
+        ([sh("cat > t.py <<EOF\nprint(1)\nEOF"), sh("python t.py"), sh("make"), sh("rm t.py")], "`make`"),
+        ([sh("cd web && npm ci && npm test")], "`cd web && npm ci && npm test`"),
+        ([sh("sqlite3 a.db < schema.sql")], "`sqlite3 a.db < schema.sql`"),
+        ([sql("SHOW TABLES", "[]"), sql("SELECT a FROM b", "[]"), sql("SELECT c FROM b", "[]")], "`SELECT c FROM b`"),
+        ([NO_BRANCH, sh("rm -rf build")], None),
+        ([sh(f"make part{letter}") for letter in "abcdefghijklmnop"], None),
+    ],
+)
+def test_dead_ends_are_left_out_and_half_a_procedure_is_not_told(memory, calls, worked):
+    record(memory, "Prepare the project", *calls)
+    [line] = lines(memory, "Prepare the project")
+    assert (line.partition("steps that worked: ")[2].partition("; answered")[0] or None) == worked
+
+
+def test_repeats_merge_and_what_differed_is_marked(memory):
+    record(memory, "Deploy the app", sh("helm upgrade shop --namespace blue"))
+    record(memory, "Deploy the app", sh("helm upgrade shop --namespace green"), at=day(1))
+    [line] = lines(memory, "Deploy the app")
+    assert f"{MARKS}`helm upgrade shop --namespace «green»`" in line
+    assert line.endswith("(2 like this)")
+
+
+def test_a_later_failure_is_told_until_a_later_success_takes_its_place(memory):
+    release(memory, "2.1", status="success")
+    broken = sh("./ship.sh 2.2", "error: the signing key has expired", 1)
+    record(memory, "Ship version 2.2", sh("git tag v2.2"), broken, at=day(1), status="failure")
+    [told] = steps(memory, "Ship version 2.4")
+    assert told.endswith('; but a later try, on 2026-01-02, failed at step 2: "the signing key has expired"')
+    release(memory, "2.3", sh("./sign.sh"), at=day(2), status="success")
+    assert steps(memory, "Ship version 2.4") == [f"{MARKS}(1) `git tag v«2.3»` (2) `./ship.sh «2.3»` (3) `./sign.sh`"]
+    memory.forget(memory.episodes()[0].id)
+    assert "sign.sh" not in steps(memory, "Ship version 2.4")[0]
+
+
+def test_typed_tools_have_procedures_too(memory):
+    record(
+        memory, "Refund order 1042", ("find", {"id": "A1042"}, "found"), ("refund", {"id": "A1042", "full": True}, "ok")
+    )
+    assert steps(memory, "Refund order 7") == [f"{MARKS}(1) find(id=«A1042») (2) refund(id=«A1042», full=true)"]
+
+
+def test_a_practice_has_the_same_form_and_a_language_model_gets_it_as_a_draft(location, embedder):
+    asked = []
+
+    def scripted(messages):
+        asked.append(messages[-1]["content"])
+        return ""
+
+    with Hindsight(location, embedder=embedder, llm=scripted) as hindsight:
+        memory = hindsight.scope()
+        for number in range(3):
+            release(memory, f"2.{number}", at=day(number), status="success", task_type="ship")
+        [merge] = memory.consolidate(now=day(90)).merges
+    assert merge.practice.text == (
+        '[ship] For requests like "Ship version 2.2", steps that worked (from the latest 3 that succeeded; '
+        "«» marks what varies): (1) `git tag v«2.2»` (2) `./ship.sh «2.2»`"
+    )
+    assert any(each.endswith(f"Draft: {merge.practice.text}") for each in asked)
