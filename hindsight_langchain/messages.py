@@ -1,6 +1,7 @@
 """LangChain's messages to and from the core's, which are in OpenAI's chat format."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"
 _EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
 # What a stored call has no other place for travels under this key.
 _EXTRA = "langchain"
+# deepagents puts the same long notice before every forked subagent's brief, which would make them all look alike.
+_FORK_NOTICE = re.compile(r"\A\[The messages above are a prior conversation [^\]]*\]\s*")
 
 
 def to_core(message: BaseMessage) -> Message:
@@ -162,7 +165,7 @@ def latest_turn(messages: Sequence[BaseMessage], *, is_nested: bool | None = Non
 
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
-    return "" if at is None else as_query(said_in(to_core(messages[at])))
+    return "" if at is None else as_query(_FORK_NOTICE.sub("", said_in(to_core(messages[at]))))
 
 
 def _thinking_of(message: BaseMessage) -> Message:

@@ -42,10 +42,15 @@ ToolResult = ToolMessage | Command[Any]
 ModelResult = ModelResponse[Any] | ExtendedModelResponse[Any]
 
 
+def _latest(_: list[Document] | None, sources: list[Document]) -> list[Document]:
+    """Parallel subagents all hand theirs to the parent in one step, which a field with no reducer refuses."""
+    return sources
+
+
 class HindsightState(AgentState[Any]):
     hindsight_turn: NotRequired[Annotated[Bookmark, PrivateStateAttr]]
     hindsight_condensations: NotRequired[Annotated[list[Any], PrivateStateAttr]]
-    hindsight_sources: NotRequired[Annotated[list[Document], OmitFromInput]]
+    hindsight_sources: NotRequired[Annotated[list[Document] | None, OmitFromInput, _latest]]
     """With a retriever, the turn's documents: citation [n] is the nth."""
 
 
@@ -252,7 +257,9 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
     def _look_up_tool(self) -> BaseTool:
         def look_up(query: str, runtime: ToolRuntime[Any, Any]) -> str:
             try:
-                return self._requests.look_up(self._callers.of_call(), query, runtime.state)
+                return self._requests.look_up(
+                    self._callers.of_call(), query, runtime.state, self._running(runtime.state)
+                )
             except InvalidInputError as error:
                 raise ToolException(str(error)) from None
 

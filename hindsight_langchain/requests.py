@@ -40,8 +40,9 @@ class Requests:
         shorter, hides_something = self._prepare(run, request, "overflow")
         return shorter if hides_something or run.turn.has_dropped_blocks else None
 
-    def look_up(self, memory: Memory, query: str, state: State) -> str:
-        return memory.context_window(**self._overrides).look_up(query, identified(state["messages"]), _records(state))
+    def look_up(self, memory: Memory, query: str, state: State, run: Run | None) -> str:
+        messages = run.history if run and run.history else state["messages"]
+        return memory.context_window(**self._overrides).look_up(query, identified(messages), _records(state))
 
     def remember(self, memory: Memory, session_id: str, state: State) -> Episode | None:
         window = memory.context_window(**self._overrides)
@@ -59,7 +60,7 @@ class Requests:
         offered = [name for tool in tools if (name := _name_of(tool))]
         beside = Beside(request.system_prompt, schemas)
         shown = turn.prepare(history, beside, offered, passages=passages_of(run.documents or []))
-        run.condensations = history.records
+        run.condensations, run.history = history.records, request.messages
         messages = cast("list[AnyMessage]", restored(shown, given, request.messages))
         return request.override(messages=messages, tools=tools), history.hides_something
 

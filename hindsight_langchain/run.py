@@ -90,6 +90,8 @@ class Run:
         self.documents: list[Document] | None = None
         self.condensations: list[Any] | None = None
         """Those of the latest model call, which the checkpoint may not have yet."""
+        self.history: Sequence[BaseMessage] | None = None
+        """What those were made from. Other middleware may have put a summary in place of the state's messages."""
         self._state = state
         self._must_resume = is_resumed
         self._has_answered = False

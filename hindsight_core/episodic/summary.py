@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery, call_of, calls_of
 from hindsight_core.episodic.calls.recoveries import describe_fix, recoveries, subjects_of
+from hindsight_core.episodic.calls.sorts import keeps_a_plan
 from hindsight_core.episodic.error_signature import fatal_step
 from hindsight_core.episodic.records import Episode, Step
 from hindsight_core.model.errors import ModelError
@@ -125,7 +126,7 @@ def _actions(calls: Sequence[Call]) -> str:
 def _names_of(call: Call) -> list[str]:
     """A general tool's own name says nothing."""
     if call.sort not in GENERAL or call.sort == "code" or not (call.text or call.site):
-        return [call.step.name]
+        return [] if keeps_a_plan(call.step.name) else [call.step.name]
     return subjects_of(call) if call.has_worked else []
 
 

@@ -8,7 +8,7 @@ from hindsight_core.episodic.calls.commands import Command, commands_in
 from hindsight_core.episodic.calls.envelopes import Opened, message_in, opened
 from hindsight_core.episodic.calls.output import complains, tells_of_failure
 from hindsight_core.episodic.calls.pages import page_failure
-from hindsight_core.episodic.calls.sorts import Use, runs_programs, use_of
+from hindsight_core.episodic.calls.sorts import Use, delegates, runs_programs, use_of
 from hindsight_core.episodic.records import Step
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text
@@ -49,6 +49,8 @@ def is_tool_error(message: Message) -> bool:
 
 def has_failed(tool: str, arguments: Any, text: str) -> bool:
     use, text = use_of(tool, arguments), text.strip()
+    if delegates(arguments):
+        return False  # A report may open with the error that the subagent was sent to find.
     if use.sort == "read":
         return _could_not_read(use, text)
     result = opened(text)

@@ -58,6 +58,7 @@ _OF_THE_CODE = re.compile(
     r"|NotImplemented|Reference|Range|Import)Error\b|NullPointerException|panicked|^panic:"
 )
 _NOISE = re.compile(r"npm (?:ERR!|error) (?:code|errno|syscall|path|A complete log)|.*[:!]\s*$|.*\b[Ww]arning:")
+_CUT_SHORT = re.compile(r"\W*output truncated\b", re.IGNORECASE)
 _PREFIX = re.compile(
     r"\A(?:E {2,}|npm (?:ERR!|error) |(?:\S*/)?-?(?:ba|z|da)?sh: (?:-c: )?(?:line \d+: |\d+: )?"
     r"|\S*python[\d.]*(?:\.exe)?: )"
@@ -94,7 +95,7 @@ def cause_in(output: str) -> str:
     telling = [line for line in lines if not _NOISE.match(line)]
     raised = [line for line in telling if _EXCEPTION.match(line) and not line.startswith("Error:")]
     reported = [line for line in telling if _DIAGNOSTIC.match(line) or _LABELLED.match(line) or _COMPLAINT.match(line)]
-    choices = (
+    choices = [
         raised[-1:],
         [line for line in reported if _OF_THE_SETTING.search(line)],
         [line for line in telling if line.startswith(" ! [")],
@@ -103,7 +104,9 @@ def cause_in(output: str) -> str:
         [line for line in telling if _TESTS_FAILED.search(line)][-1:],
         [line for line in telling if not line.lower().startswith(("hint:", "usage:", " ", "try '"))][-1:],
         lines[-1:],
-    )
+    ]
+    if lines and _CUT_SHORT.match(lines[-1]):
+        del choices[-2:]  # Its real last lines are gone.
     return _PREFIX.sub("", next((found[0] for found in choices if found), "")).strip(" =\t")
 
 

@@ -68,6 +68,16 @@ def use_of(tool: str, arguments: Any) -> Use:
     return Use("typed")
 
 
+def delegates(arguments: Any) -> bool:
+    """Whether a call hands work to a subagent, whose own steps are not among the task's."""
+    return isinstance(arguments, dict) and "subagent_type" in arguments
+
+
+def keeps_a_plan(tool: str) -> bool:
+    """Such as `write_todos` and `TodoWrite`. An application's own `add_todo` is real work."""
+    return _words(tool) - {"write", "read"} in ({"todo"}, {"todos"})
+
+
 def is_sql(text: str) -> bool:
     return bool(_STATEMENT.match(text))
 

@@ -1,7 +1,7 @@
 """What an episode shows only together with the tasks before it in its conversation: a late fix, or a correction."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from hindsight_core.episodic.calls.recoveries import recoveries_across
@@ -24,8 +24,10 @@ from hindsight_core.semantic.lessons.evidence import (
 )
 from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable
 from hindsight_core.text.sizes import clip, one_line
+from hindsight_core.text.utterances import subject_terms
 
 _EARLIER_EPISODES = 8
+_MOST_ERRANDS = 50
 _EARLIER_TASKS = 2
 _LONGEST_PAUSE = timedelta(days=1)
 _EARLIEST = datetime.min.replace(tzinfo=UTC)
@@ -48,7 +50,7 @@ class Sequels:
         if episode.steps and (rule := rule_within(words)):
             findings.append(_rule(episode, rule, words.partition("\n")[0]))
         if episode.session_id and (episode.steps or may_correct(words)):
-            findings += self._after(episode, self._earlier(episode), words)
+            findings += self._after(episode, self._earlier(episode, words), words)
         if any(kind == ERROR or detail.get("corrects") for kind, _, _, detail in findings):
             # Its steps also take back what was done wrongly, which no later request will need.
             own = [row._replace(detail=row.detail | {"steps": []}) if row.kind == RUN else row for row in own]
@@ -56,19 +58,24 @@ class Sequels:
         self._unstored[episode.id] = list(rows.values())
         return self._unstored[episode.id]
 
-    def _earlier(self, episode: Episode) -> list[Episode]:
+    def _earlier(self, episode: Episode, words: str) -> list[Episode]:
         """Latest first."""
         since = max(episode.at, _EARLIEST + _LONGEST_PAUSE) - _LONGEST_PAUSE
         recent = MemoryFilter(session_id=episode.session_id, since=since, before=episode.at)
-        return [each for each in self.episodes.newest(self.scope, recent, _EARLIER_EPISODES) if not each.parent_id]
+        most = _EARLIER_EPISODES + _MOST_ERRANDS * may_correct(words)
+        return [each for each in self.episodes.newest(self.scope, recent, most) if not each.parent_id]
 
     def _after(self, episode: Episode, earlier: list[Episode], words: str) -> Iterator[Finding]:
         # A subagent's errands fall between the user's requests.
         asked = [each for each in earlier if each.kind != "task" or users_words(each, self.scope)]
         last = asked[0] if asked and asked[0].kind == "task" and words and may_correct(words) else None
         links: dict[str, bool] = {}
-        if last and (task := self._loaded(last)).steps and (correction := correction_of(task, words)):
-            links[task.id] = True
+        errands = [self._loaded(each) for each in earlier[: earlier.index(last)]] if last else []
+        delegated = [step for errand in reversed(errands) for step in errand.steps]
+        task = self._loaded(last) if last else None
+        if task and task.steps and (correction := correction_of(replace(task, steps=(*task.steps, *delegated)), words)):
+            meant = [each for each in errands if len(errands) == 1 or subject_terms(each.text) & subject_terms(words)]
+            links = {each.id: True for each in (task, *meant)}
             if correction.rule:
                 kind, lesson, times, detail = _rule(task, correction.rule, task.request or "")
                 yield kind, lesson, times, detail | {"after": task.id}

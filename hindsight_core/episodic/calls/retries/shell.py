@@ -21,6 +21,7 @@ from hindsight_core.episodic.calls.retries.sequel import (
     mentions,
     waited,
 )
+from hindsight_core.episodic.calls.sorts import delegates
 from hindsight_core.text.terms import STOP_WORDS
 
 _EXAMPLE_CHARS = 120
@@ -45,6 +46,8 @@ def shell_recovery(sequel: Sequel) -> Recovery | None:
     written = {basename(path) for each in (*sequel.earlier, call) for path in written_by(each)}
     if "command not found" in cause and written_by(call) and not mentions(cause, command.program):
         return None  # A backtick in the text that it wrote.
+    if _awaits_its_module(sequel):
+        return None
     is_own = command.is_inline or command.program in written
     # Once the task has changed files, a failure may be its own doing.
     is_doubtful = (
@@ -85,7 +88,7 @@ class _Search:
 
     def run(self) -> tuple[Call | None, Fix | None]:
         for later in self._sequel.later:
-            self._has_edited |= later.sort == "edit"
+            self._has_edited |= later.sort == "edit" or delegates(later.step.arguments)
             self._written.update(map(basename, written_by(later)))
             for command in later.commands:
                 changes = self._changes(later, command)
@@ -227,6 +230,13 @@ def _culprit(call: Call) -> Command | None:
     acting = [each for each in commands if not (each.is_look or each.is_edit or each.is_setting)]
     running = [each for each in acting if each.program not in _FILE_TOOLS]
     return next(reversed(named or running or acting or commands), None)
+
+
+def _awaits_its_module(sequel: Sequel) -> bool:
+    """Whether the module that is missing is one that the task goes on to write, as when the tests come first."""
+    cause = sequel.failed.cause
+    names = {basename(path).partition(".")[0] for later in sequel.later for path in written_by(later)}
+    return "module" in cause.lower() and any(re.search(rf"[./']{re.escape(name)}'", cause) for name in names if name)
 
 
 def _may_teach(command: Command, cause: str) -> bool:

@@ -6,7 +6,7 @@ from posixpath import basename
 from hindsight_core.episodic.calls.call import Call, Change, Fix, Recovery
 from hindsight_core.episodic.calls.output import has_failing_tests, is_work_in_progress
 from hindsight_core.episodic.calls.retries.sequel import Sequel, argument_changes, mentions, waited
-from hindsight_core.episodic.calls.sorts import runs_programs
+from hindsight_core.episodic.calls.sorts import delegates, keeps_a_plan, runs_programs
 from hindsight_core.episodic.results import references_in
 
 _MOST_RIVALS = 5
@@ -14,6 +14,7 @@ _PASSING = re.compile(r"\b(?:429|50[0234])\b|too many|rate.?limit|timed? ?out|un
 _NOTHING_THERE = re.compile(
     r"not found|no such file|does not exist|no match|ENOENT|no (?:files|results)", re.IGNORECASE
 )
+_MISQUOTED = re.compile(r"string (?:to replace )?not found|\bappears \d+ times", re.IGNORECASE)
 _NO_RESULTS = re.compile(r"\Ano (?:results|matches|hits)\b", re.IGNORECASE)
 
 
@@ -21,6 +22,8 @@ def typed_recovery(sequel: Sequel) -> Recovery | None:
     failed = sequel.failed
     if _NO_RESULTS.match(failed.cause) or _is_being_mended(failed):
         return None
+    if failed.sort == "edit" and _MISQUOTED.search(failed.cause):
+        return None  # The text to replace will be another next time.
     same = [call for call in sequel.calls[sequel.at + 1 :] if call.step.name == failed.step.name]
     rivals = [call for call in same if call.has_worked][:_MOST_RIVALS]
     # Of several errands at once, the retry is the call that kept most of what this one passed.
@@ -33,11 +36,13 @@ def typed_recovery(sequel: Sequel) -> Recovery | None:
     between = [call for call in sequel.calls[sequel.at :] if last.number < call.number < retry.number]
     first = [call for call in between if call.has_worked and call.step.name != failed.step.name]
     changes = _changes(last, retry)
+    is_untold = not changes and any(delegates(call.step.arguments) for call in first)
+    first = [call for call in first if not (delegates(call.step.arguments) or keeps_a_plan(call.step.name))]
     # A tool that only ever answers with nothing, such as a scratchpad, gets no credit beside another remedy.
     answering = [call for call in first if call.step.result != ""]
     tools = tuple(dict.fromkeys(call.step.name for call in (answering if answering or changes else first)))
     # What changed last cured the last error, and perhaps not an earlier one.
-    fix = Fix(changes, tools, waited(last, retry)) if last is failed else None
+    fix = Fix(changes, tools, waited(last, retry)) if last is failed and not is_untold else None
     return Recovery(failed, failed.cause, retry=retry, fix=fix)
 
 
