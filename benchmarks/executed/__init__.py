@@ -1,0 +1,1 @@
+"""A benchmark that executes: real tasks in scratch projects, each tried twice by a scripted agent."""
