@@ -3,6 +3,7 @@
 import re
 
 from hindsight_core.episodic.calls.output import lines_of
+from hindsight_core.text.sizes import one_line
 
 _HEADER_CHARS = 4_000
 _ERROR_SECTION = re.compile(r"\A### (?:Error|Result(?=\n\w*Error:))\n(?P<body>.*?)(?=^### |\Z)", re.DOTALL | re.M)
@@ -11,7 +12,11 @@ _BAD_STATUS = re.compile(r"^- HTTP status: ([45]\d\d)\b", re.MULTILINE)
 _COVERED = re.compile(r"<(?P<tag>\w+)(?:[^>]*?\bid=\"(?P<id>[^\"]+)\")?.* intercepts pointer events")
 _OBSTACLE = re.compile(r"element is (?:not (?:visible|enabled|editable|stable)|outside of the viewport)")
 _INTERNAL = re.compile(r"\A(?:\w*Error: )+(?:\w+\.\w+: )?")
-_ALERT = re.compile(r"^\s*- (?:alert|alertdialog)\b[^:\n]*:\s+(?:- \w+[^:\n]*: )?\"?(.+?)\"?$", re.MULTILINE)
+_ALERT = re.compile(r"^( *)- '?alert(?:dialog)?\b.*(?:\n\1 +- .*){0,20}", re.MULTILINE)
+_DIALOG = re.compile(r'^- \["alert" dialog with message "(.*)"\]', re.MULTILINE)
+_NODE = re.compile(r""" *- '?\w+(?: "(?P<name>(?:[^"\\]|\\.)*)")?(?: \[[^\]]*\])*'?(?:: "?(?P<text>.*?)"?|:)?""")
+_LINE_CHARS = 1_000
+_RECEIPT = ("### Ran Playwright code", "### Page\n")
 _REFUSAL = re.compile(
     r"\b(?:error|invalid|incorrect|must|required|not (?:a )?(?:valid|allowed|accepted)|cannot|can't|failed|too \w+"
     r"|please (?:enter|use|choose|select)|should be|wrong|ungültig|inválid[oa]|invalide)\b|错误|无效|必须",
@@ -34,8 +39,8 @@ def page_failure(output: str) -> str | None:
     if section := _ERROR_SECTION.match(output):
         return browser_cause(section["body"])
     header = output[:_HEADER_CHARS].partition("### Snapshot")[0]
-    status = _BAD_STATUS.search(header) if "### Ran " in header else None
-    return f"HTTP {status[1]} for {path_of(page_url(header))}" if status else None
+    status = bad_status(header) if "### Ran " in header else None
+    return f"{status} for {path_of(page_url(header))}" if status else None
 
 
 def browser_cause(error: str) -> str:
@@ -53,7 +58,33 @@ def page_url(output: str) -> str:
 
 def refusal_on(output: str) -> str | None:
     """What an alert on the page says is wrong."""
-    return next((alert[1] for alert in _ALERT.finditer(output) if _REFUSAL.search(alert[1])), None)
+    return next(iter(refusals_on(output)), None)
+
+
+def refusals_on(output: str) -> list[str]:
+    alerts = [*(_text_of(alert[0]) for alert in _ALERT.finditer(output)), *_DIALOG.findall(output[:_HEADER_CHARS])]
+    return [alert for alert in alerts if _REFUSAL.search(alert)]
+
+
+def _text_of(nodes: str) -> str:
+    """The words of a part of a snapshot, without its roles and refs."""
+    found = filter(None, (_NODE.fullmatch(line[:_LINE_CHARS]) for line in nodes.splitlines()))
+    words = " ".join(part for node in found for part in (node["name"], node["text"]) if part)
+    return one_line(words.replace('\\"', '"'))
+
+
+def has_snapshot(output: str) -> bool:
+    return "[ref=" in output
+
+
+def is_receipt(output: str) -> bool:
+    """Whether it only confirms an action. The server then saves the page to a file, and does not send it."""
+    return output.startswith(_RECEIPT) and "```yaml" not in output and "\n### Result" not in output
+
+
+def bad_status(output: str) -> str | None:
+    found = _BAD_STATUS.search(output[:_HEADER_CHARS].partition("### Snapshot")[0])
+    return f"HTTP {found[1]}" if found else None
 
 
 def site_of(address: str) -> str:

@@ -1,14 +1,16 @@
 """The steps that did a task, without its dead ends, and with the values that would differ next time marked."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from posixpath import basename
 from typing import Any, NamedTuple
 
 from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery
 from hindsight_core.episodic.calls.commands import Command, unquoted
 from hindsight_core.episodic.calls.recoveries import gives_orders
-from hindsight_core.episodic.calls.retries import shell, sql, web
+from hindsight_core.episodic.calls.retries import http, shell, sql
+from hindsight_core.episodic.calls.route import route_of
+from hindsight_core.episodic.calls.sorts import delegates
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.results import references_in
 from hindsight_core.model.plain import as_text
@@ -45,10 +47,11 @@ def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]
     is_stuck = task.status != "success" and (_has_open_failure(calls, found) or (calls and calls[-1].has_failed))
     if task.status not in ("success", "unknown") or is_stuck or len(calls) > _MOST_CALLS:
         return []
-    if any(call.has_failed and gives_orders(call) for call in calls):
+    if any(delegates(call.step.arguments) or (call.has_failed and gives_orders(call)) for call in calls):
         return []
     request = task.request or ""
-    moves = [move for call in calls if call.has_worked for move in _moves(call)]
+    route = route_of(calls)
+    moves = [move for call in calls if call.has_worked for move in _moves(call, route)]
     moves = _without_scratch(_without_dead_ends(moves, calls, found, request), calls)
     acting = _last_of_each(_without_drafts([move for move in moves if not _is_look(move)]))
     if len(acting) > _MOST_STEPS or sum(len(move.words) for move in acting) > _MOST_CHARS:
@@ -99,7 +102,7 @@ def _has_open_failure(calls: Sequence[Call], found: Sequence[Recovery]) -> bool:
     )
 
 
-def _moves(call: Call) -> list[Move]:
+def _moves(call: Call, route: Mapping[int, str]) -> list[Move]:
     if call.sort == "shell":
         settings: list[str] = []
         moves = []
@@ -116,9 +119,9 @@ def _moves(call: Call) -> list[Move]:
     if call.sort == "sql":
         return [Move(call, f"`{text}`" if len(text := one_line(call.text)) <= 2 * _STEP_CHARS else "")]
     if call.sort == "http":
-        return [Move(call, clip(web.request_words(call), _STEP_CHARS))]
+        return [Move(call, clip(http.request_words(call), _STEP_CHARS))]
     if call.sort == "browser":
-        return [Move(call, web.action_words(call))]
+        return [Move(call, route[call.number])] if call.number in route else []
     if call.sort in ("read", "edit"):
         return [Move(call, f"{call.sort} {call.text}")]
     return [Move(call, "" if call.sort == "code" else f"{call.step.name}({_arguments(call.step.arguments)})")]
@@ -143,9 +146,8 @@ def _is_look(move: Move) -> bool:
     if move.command:
         return move.command.is_look or (move.command.is_inline and not move.words)
     sort = move.call.sort
-    is_browsing = sort == "browser" and web.is_look(move.call)
     is_a_thought = sort == "typed" and (move.call.step.result == "" or "todo" in move.call.step.name)
-    return sort == "read" or is_browsing or is_a_thought or (sort == "sql" and sql.is_look(move.call.text))
+    return sort == "read" or is_a_thought or (sort == "sql" and sql.is_look(move.call.text))
 
 
 def _is_edit(move: Move) -> bool:
@@ -178,10 +180,6 @@ def _without_dead_ends(moves: list[Move], calls: Sequence[Call], found: Sequence
 
 
 def _is_within(move: Move, failed: int, retry: int, sort: str) -> bool:
-    """In a browser, the way to the right page stays, and so does what was filled in rightly."""
-    if sort == "browser":
-        is_refused = move.call.number == failed
-        return is_refused or (failed < move.call.number < retry and move.words.startswith("navigate back"))
     if sort == "shell" and move.command and not move.command.is_setting:
         return failed < move.call.number < retry and not _is_edit(move) and not _is_errand(move)
     return False
@@ -218,8 +216,8 @@ def _last_of_each(moves: list[Move]) -> list[Move]:
     return [
         move
         for at, move in enumerate(moves)
-        if keys[at] not in keys[at + 1 : at + (len(keys) if move.command or _is_edit(move) else 2)]
-        and not (move.call.sort == "browser" and keys[at] in keys[at + 2 : at + 3] and _OPEN in keys[at + 1])
+        if move.call.sort == "browser"  # "Next" may have to be clicked twice.
+        or keys[at] not in keys[at + 1 : at + (len(keys) if move.command or _is_edit(move) else 2)]
     ]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hindsight_core.episodic.calls.call import Call, Change, Fix, Recovery, calls_of
-from hindsight_core.episodic.calls.retries import shell, sql, web
+from hindsight_core.episodic.calls.retries import browser, forms, http, shell, sql
 from hindsight_core.episodic.calls.retries.sequel import Sequel
 from hindsight_core.episodic.calls.retries.typed import typed_recovery
 from hindsight_core.episodic.records import Episode
@@ -19,8 +19,8 @@ _SEARCHES: dict[str, Callable[[Sequel], Recovery | None]] = {
     "shell": shell.shell_recovery,
     "sql": sql.sql_recovery,
     "code": sql.code_recovery,
-    "http": web.http_recovery,
-    "browser": web.browser_recovery,
+    "http": http.http_recovery,
+    "browser": browser.browser_recovery,
 }
 
 
@@ -46,7 +46,9 @@ def attempts_in(call: Call) -> list[str]:
     """What a call that worked shows to be possible, in the terms of `Recovery.attempt`."""
     if call.query:
         return sql.attempts_in(call.query)
-    return shell.attempts_in(call) if call.sort == "shell" else web.attempts_in(call)
+    if call.sort == "browser":
+        return browser.attempts_in(call)
+    return shell.attempts_in(call) if call.sort == "shell" else [call.text] * (call.sort == "http")
 
 
 def subjects_of(call: Call) -> list[str]:
@@ -74,7 +76,7 @@ def describe_fix(fix: Fix, *, chinese: bool = False) -> str:
 def _found(sequel: Sequel) -> list[Recovery]:
     """What an agent did on the word of a tool that gave it orders is no fix either."""
     failed = [at for at, call in enumerate(sequel.calls) if call.has_failed and not gives_orders(call)]
-    searched, found = set(failed[-_MOST_SEARCHES:]), list(web.refused_entries(sequel.calls))
+    searched, found = set(failed[-_MOST_SEARCHES:]), list(forms.refused_entries(sequel.calls))
     for at in failed:
         call = sequel.calls[at]
         search = _SEARCHES.get("sql" if call.query else call.sort, typed_recovery)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hindsight_core.episodic.calls.call import call_of
-from hindsight_core.episodic.calls.pages import refusal_on
+from hindsight_core.episodic.calls.pages import bad_status, is_receipt, refusal_on
 from hindsight_core.episodic.records import Step
 from hindsight_core.model.checks import check_count, check_list, check_name
 from hindsight_core.model.messages import content_text
@@ -50,9 +50,8 @@ class BrowserOutputCondenser:
     def condense(self, draft: Draft) -> None:
         for event in self._stale(draft):
             page = content_text(event.original["content"])
-            url, refusal = _URL.search(page[:500]), refusal_on(page)
-            note = note_for(event, f"page ({url[0]})" if url else "page", 0)
-            draft.mask(event.id, f"The page said: {clip(refusal, _OPENING_CHARS)}\n{note}" if refusal else note)
+            url = _URL.search(page[:500])
+            draft.mask(event.id, _complaint(event) + note_for(event, f"page ({url[0]})" if url else "page", 0))
 
     def _stale(self, draft: Draft) -> list[Event]:
         dumps = [
@@ -65,9 +64,12 @@ class BrowserOutputCondenser:
     def _is_dump(self, event: Event) -> bool:
         if event.tool is None or event.tokens < _LEAST_TOKENS:
             return False
+        text = content_text(event.original["content"])
+        if is_receipt(text):  # A few of these must not push out the one snapshot that the agent is working from.
+            return False
         if self.tools is not None:
             return event.tool in self.tools
-        return bool(_BROWSING_TOOL.search(event.tool) or _PAGE.match(content_text(event.original["content"])[:500]))
+        return bool(_BROWSING_TOOL.search(event.tool) or _PAGE.match(text[:500]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +87,18 @@ class ToolOutputCondenser:
         results = [event for event in draft.events if event.tool]
         for event in results[: max(len(results) - self.keep_last, 0)]:
             if event.mask is None and event.tokens >= self.min_tokens and not draft.is_recent(event.id):
-                note = _failure_note(event) if has_failed(draft, event) else note_for(event, "output", _OPENING_CHARS)
-                draft.mask(event.id, note)
+                draft.mask(event.id, _failure_note(event) if has_failed(draft, event) else _output_note(event))
+
+
+def _output_note(event: Event) -> str:
+    return _complaint(event) + note_for(event, "output", _OPENING_CHARS)
+
+
+def _complaint(event: Event) -> str:
+    """A page may tell of an error although the call that read it worked."""
+    page = content_text(event.original["content"])
+    said = refusal_on(page) or bad_status(page)
+    return f"The page said: {clip(said, _OPENING_CHARS)}\n" if said else ""
 
 
 def _failure_note(event: Event) -> str:
