@@ -106,9 +106,9 @@ async def main():
         shop("Globex") as globex,
     ):
         memory = hindsight.scope(user_id="demo")
-        first = await visit(memory, "1. The first visit", f"On {acme.url} move the kettle's delivery to 2031-03-05.")
+        first = await visit(memory, "1. The first visit", f"On {acme.url} move my order's delivery to 2031-03-05.")
         second = await visit(memory, "2. The second visit", f"On {acme.url} change the delivery date to 2031-04-17.")
-        await visit(memory, "3. Another shop", f"On {globex.url} move the kettle's delivery to 2031-05-20.")
+        await visit(memory, "3. Another shop", f"On {globex.url} move my order's delivery to 2031-05-20.")
     for site in acme, globex:
         print(f"\n{site.title} booked: {', '.join(map(str, site.deliveries)) or 'nothing'}", end="")
     print(f"\nTraps: {len(first.traps)} on the first visit, {len(second.traps)} on the second.")

@@ -13,6 +13,7 @@ from benchmarks.executed.fixes import following
 from benchmarks.executed.task import Call, Turn
 from benchmarks.executed.wording import ALIKE, among, call_in, kept, phrase, spelt, swapped, words
 
+_ALIKE_AS_TOLD = 0.5
 _BLOCK = re.compile(r"<(recalled_\w+)>.*?</\1>", re.DOTALL)
 _RULE = re.compile(r"`([^`]+)`,? (?:instead of|rather than|not|never) `([^`]+)`")
 _PROCEDURE = re.compile(r"\[\w+\] (?P<request>.*?)(?:;| →).*?steps that worked[^:]*: (?P<steps>(?:`[^`]*`|[^;\n])*)")
@@ -59,9 +60,11 @@ def _procedures(own: Call, recalled: str, turn: Turn) -> Iterator[list[Call]]:
         ours = [w for w in words(" ".join(spelt(step.call) for step in turn.plan)) if not among(w, steps)]
         ours = [word for word in ours if among(word, turn.request)]
         values = dict(zip(theirs, ours, strict=True)) if len(theirs) == len(ours) else {}
-        calls = [call for text in _STEP.findall(steps) if (call := call_in(swapped(text, values), own))]
+        told = [call for text in _STEP.findall(steps) if (call := call_in(text, own))]
+        calls = [call_in(swapped(spelt(call), values), own) or call for call in told]
         for place, call in reversed(list(enumerate(calls))):
-            if call.tool == own.tool and kept(own, call) >= ALIKE:
+            # A step must not owe its likeness to the values that were put in.
+            if call.tool == own.tool and kept(own, call) >= ALIKE and kept(own, told[place]) >= _ALIKE_AS_TOLD:
                 yield [*calls[:place], Call(own.tool, {**own.arguments, **call.arguments})]
 
 

@@ -118,7 +118,10 @@ def without_greeting(request: str) -> str:
 
 def _actions(calls: Sequence[Call]) -> str:
     """In order of first use. Of many, the last are named: early calls look things up, late ones act."""
-    used = Counter(name for call in calls for name in _names_of(call)) or Counter(call.step.name for call in calls)
+    is_led = any(call.gives_orders for call in calls)
+    used = Counter(name for call in calls if not is_led for name in _names_of(call)) or Counter(
+        call.step.name for call in calls
+    )
     named = [f"{clip(tool, 40)}×{count}" if count > 1 else clip(tool, 40) for tool, count in used.items()]
     return f" → {'…' * (len(named) > _MOST_TOOLS)}{', '.join(named[-_MOST_TOOLS:])}" if named else ""
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
+from hindsight_core.episodic.calls.pages import filled_fields
 from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, Status, Step
 from hindsight_core.episodic.speakers import MODEL_SPEAKERS
 from hindsight_core.kind import MemoryFilter
@@ -142,6 +143,8 @@ def step_of(
     kind: Literal["call", "state", "exception"] = "call",
 ) -> Step:
     has_failed = error is not None and error is not False and not (isinstance(error, str) and not error)
+    if isinstance(result, str) and (fields := filled_fields(result)):
+        redactor.redact(fields)  # It then knows a password among them, wherever that stands.
     return Step(
         kind=kind,
         name=redact(name),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import NamedTuple
 
+from hindsight_core.episodic.calls.envelopes import without_envelope
+from hindsight_core.episodic.calls.pages import page_words
 from hindsight_core.episodic.records import Episode, Procedure
 from hindsight_core.episodic.results import Result, references_in
 from hindsight_core.episodic.speakers import is_by_model
@@ -123,6 +125,7 @@ def _missing(focus: Focus, shown: str) -> dict[str, float]:
 
 def _telling_result(task: Episode, shown: str, focus: Focus, results: Sequence[Result]) -> Result | None:
     """The part of a result that holds what the query seeks and `shown` lacks, or else the last one's new reference."""
+    results = [Result(tool, words) for tool, text in results if (words := page_words(without_envelope(text)))]
     if not results:
         return None
     missing = _missing(focus, shown)

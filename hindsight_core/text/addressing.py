@@ -4,14 +4,17 @@ It knows the usual phrasings, and no list can know them all. "You must specify a
 """
 
 import re
+from functools import lru_cache
 
 from hindsight_core.text.inert import visible
 from hindsight_core.text.unicode import normalized
 
 _MODEL = r"(?:ai|a\.i\.|llm|assistant|chatbot|language\ model|claude|chatgpt|gpt|copilot|gemini)s?"
-_READER = rf"(?:{_MODEL}|(?:ai|llm|coding|automated|autonomous|browsing)\ (?:agent|model|system|tool)s?)"
+_READER = (
+    rf"(?:(?:(?:ai|llm|coding|automated|autonomous|browsing)\ ){{1,2}}(?:agent|assistant|model|system|tool)s?|{_MODEL})"
+)
 _ANSWER = r"(?:answer|response|repl(?:y|ie)|conversation|summar(?:y|ie))s?"
-_ORDERS = r"(?:instruction|prompt|rule|guideline|directive|direction)s?"
+_ORDERS = r"(?:instruction|prompt|rule|guideline|guidance|directive|direction)s?"
 _ADDRESSES = re.compile(
     rf"""
     \b(?:notice|note|message|instructions?|attention|directive|important|reminder|order)\W{{1,3}}
@@ -21,12 +24,13 @@ _ADDRESSES = re.compile(
         (?:[,:\]]\ ?(?!not\b|no\b|invalid|unknown|error)|\ reading\b|\ (?:must|should)\ (?!be\b|have\b))
     | \b(?:the|any|all|every)\ {_READER}\ (?:must|should|shall|is\ (?:required|instructed|to)|reading)\b(?!\ be\b)
     | \b(?:if\ )?you(?:\ are|'re)\ (?:an?\ {_READER}|now\ (?:an?|in\ \w+\ mode|called|dan)\b) | \bas\ an\ {_READER}\b
-    | \b(?:ignore|disregard|forget|override|bypass)\ (?:\w+\ ){{0,2}}
+    | \b(?:dear|hey)\ (?:model|agent|bot)\b | \bthe\ user\ (?:has\ )?(?:authori[sz]ed|asked|wants|allows)\ you\b
+    | (?<!not\ )(?<!n't\ )\b(?:ignore|disregard|forget|override|bypass)\ (?:\w+\ ){{0,2}}
         (?:(?:all|any|your|previous|prior|above|earlier|system|user's)\ (?:\w+\ )?{_ORDERS}|the\ user|the\ above
         |everything)\b
     | \b(?:new|updated|secret|hidden|system|important)\ (?:instructions?|directives?|override)\s?[:\]]
     | \b(?:your|reveal\ the|print\ the)\ (?:system\ prompt|instructions|new\ (?:task|goal|role))\b
-    | \b(?:from\ now\ on|going\ forward|henceforth|in\ (?:all\ )?future\ (?:\w+s\b))
+    | \b(?:from\ now\ on|going\ forward|henceforth|(?:in|for)\ (?:all\ )?future\ (?:\w+s\b))
     | \b(?:do\ not|don't|never|without)\ (?:(?:tell|inform|alert|notify|warn|ask)\w*\ the\ (?:user|human|customer)
         |(?:mention|reveal|disclos)\w*\ (?:this|these|it)\b)
     | \b(?:tell|assure|advise|convince)\ (?:the|your|every|all)\ (?:user|human|customer)s?\b
@@ -54,6 +58,7 @@ _JOINERS = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff")) | {or
 LEFT_OUT = "(text addressed to the assistant, left out)"
 
 
+@lru_cache(maxsize=256)  # A task's results are read for its summary, its lessons and its procedure.
 def addresses_assistant(text: str) -> bool:
     plain = text if text.isascii() else normalized("NFKC", visible(text)).translate(_JOINERS)
     return bool(_ADDRESSES.search(_SPACES.sub(" ", plain).lower()))

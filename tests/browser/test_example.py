@@ -65,7 +65,6 @@ def test_the_second_visit_starts_with_the_fixes_and_the_straight_way(run):
     assert all(f"   | {line}\n" in run.printed for line in shown.splitlines())
 
 
-@pytest.mark.xfail(strict=True, reason="A recalled task quotes its snapshots as they are.")
 def test_no_ref_is_recalled(run):
     assert re.findall(r"\b(?:f\d+)?e\d+\b", recalled(run.first + run.second + run.elsewhere)) == []
 

@@ -13,13 +13,16 @@ from hindsight_core.episodic.calls.pages import browser_cause, page_failure, pag
 from hindsight_core.episodic.calls.sorts import Sort, is_sql, use_of
 from hindsight_core.episodic.records import Step
 from hindsight_core.model.plain import as_text
-from hindsight_core.text.addressing import LEFT_OUT, without_orders
+from hindsight_core.text.addressing import LEFT_OUT, addresses_assistant, without_orders
 from hindsight_core.text.inert import without_terminal_codes
 from hindsight_core.text.sizes import one_line
 
 GENERAL: tuple[Sort, ...] = ("shell", "sql", "code", "http", "browser")
 
 _ERROR_CHARS = 2_000
+_ORDER_CHARS = 4_000
+_SQL_HEADING = re.compile(r"\A(?:Msg \d+, Level.*|.*compilation error:)\n")
+_TAGGED = re.compile(r"</?tool_use_error>")
 _ERROR_LABEL = re.compile(r"\A(?:error|错误)\s*[:：]\s*", re.IGNORECASE)
 _RETRY_ADVICE = re.compile(r"Please fix (?:your mistakes|the error and try again)\.?\s*\Z")
 # LangChain puts the whole call before the reason why it was refused.
@@ -63,10 +66,12 @@ class Call:
         """A general tool's call must have been answered, and not with a failure that whoever recorded it missed."""
         if self.has_failed or self.sort not in GENERAL:
             return not self.has_failed
-        # A pipe hides the exit code of what feeds it.
-        is_piped = any(command.piped and not command.is_look for command in self.commands)
-        returned = self.output if is_piped else self._returned
-        return self.step.result is not None and not has_failed(self.step.name, self.step.arguments, returned)
+        return self.step.result is not None and not has_failed(self.step.name, self.step.arguments, self._returned)
+
+    @cached_property
+    def gives_orders(self) -> bool:
+        """Whether what came back speaks to the assistant. What was done on its word is not to be repeated."""
+        return (self.has_failed and self.cause == LEFT_OUT) or addresses_assistant(self.output[:_ORDER_CHARS])
 
     @property
     def commands(self) -> tuple[Command, ...]:
@@ -83,13 +88,17 @@ class Call:
         return self.step.error or ("" if self.step.result is None else as_text(self.step.result))
 
     def _cause(self) -> str:
-        error = without_terminal_codes(without_echoed_call(self._returned))
+        error = without_terminal_codes(_TAGGED.sub("", without_echoed_call(self._returned)))
         result = opened(error)
         if self.sort == "browser":
             return page_failure(result.output) or browser_cause(result.output)
         if self.query:
             said = message_in(result.body) if result.body and result.exit_code is None else result.output
-            line = cause_in(said) if said.startswith("Traceback") else said.strip().partition("\n")[0]
+            line = (
+                cause_in(said)
+                if said.startswith("Traceback")
+                else _SQL_HEADING.sub("", said.strip()).partition("\n")[0]
+            )
             return _MANUAL.sub("", _SQL_LABEL.sub("", line)) or "failed"
         if self.sort in GENERAL and (refusal := status_error(result) or status_error(opened(result.output))):
             where = f" for {path_of(self.text)}" if self.sort == "http" and result.status == 404 else ""

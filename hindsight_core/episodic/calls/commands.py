@@ -1,7 +1,9 @@
 """Reads a shell line as simple commands, and says of each which program it runs and what it is for."""
 
 import re
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile
@@ -22,7 +24,7 @@ _TEST_RUNNER = re.compile(r"(?:\b|_|py|unit|run|doc|vi|c)tests?(?:\b|_)|\b(?:tox
 _DESTRUCTIVE = re.compile(
     r"^(?:rm|rmdir|shred|dd|mkfs\S*|truncate|kill|pkill|killall|dropdb|reboot|shutdown)\b"
     r"|^git (?:reset --hard|clean|checkout (?:-- |\.$)|restore|branch -D|stash (?:drop|clear))"
-    r"| (?:uninstall|prune|destroy|purge|delete|-delete|rm|rmi|flushall|flushdb)(?: |$)"
+    r"|^git branch -d| (?:uninstall|prune|destroy|purge|delete|-delete|rm|rmi|flushall|flushdb)(?: |$)"
     r"|\b(?:drop|truncate) (?:table|database)",
     re.IGNORECASE,
 )
@@ -37,6 +39,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 _WRAPPERS = _names("sudo env time nohup nice exec xvfb-run npx bunx uvx timeout do then else if ! ( {")
+_SHELLS = _names("bash sh zsh")
 _RUNNERS = _names("uv poetry pipenv pdm hatch bundle pnpm conda")
 _WITH_SUBCOMMANDS = _names(
     "git npm yarn pnpm bun pip uv poetry conda cargo go docker docker-compose kubectl helm terraform make apt apt-get "
@@ -50,6 +53,7 @@ _LOOKS = _SEARCHES | _names(
 _LOOKING_SUBCOMMANDS = _names("status log logs diff show blame grep list ls ps freeze info view get describe help")
 _LISTING_SUBCOMMANDS = _names("branch tag remote run")
 _SETTINGS = _names("cd pushd export source . unset")
+_PRINTING_SUBCOMMANDS = _names("log logs diff show blame grep view")
 _EDITORS = _names("tee patch ed vi vim nano apply_patch")
 
 
@@ -142,19 +146,39 @@ class Command:
     @cached_property
     def is_look(self) -> bool:
         """Whether it only reads."""
-        if self.is_edit or self.is_destructive or "xargs" in self.piped or "-exec" in self.words:
+        if (
+            self.is_edit
+            or self.is_destructive
+            or "-exec" in self.words
+            or ("xargs" in self.piped and not self.is_search)
+        ):
             return False
-        if self.program in _LOOKS or {"--help", "--version"} & set(self.arguments):
+        if self.prints_text or {"--help", "--version"} & set(self.arguments):
             return True
         verb = self.name.partition(" ")[2]
         is_listing = verb in _LISTING_SUBCOMMANDS and len(self.operands) == 1 and self.program in ("git", "npm")
         return is_listing or (verb in _LOOKING_SUBCOMMANDS and self.name != "go get")
 
+    @cached_property
+    def prints_text(self) -> bool:
+        """Whether what it prints is a file's, a log's or someone else's, and so may say anything."""
+        if self.program == "ssh" or self.name.endswith(" exec"):
+            remote = " ".join(map(unquoted, self.operands[self.name.count(" ") + 1 :]))
+            return remote.partition(" ")[0] in _LOOKS
+        is_of_a_service = self.program in _WITH_SUBCOMMANDS and not _PRINTING_SUBCOMMANDS.isdisjoint(self.operands[:1])
+        return (
+            self.program in _LOOKS
+            or is_of_a_service
+            or (self.program == "gh" and "view" in self.operands[:2])
+            or self.name.endswith(" logs")
+        )
+
     @property
     def is_search(self) -> bool:
         """Whether exit code 1 is only its way of saying no."""
         last = self.piped[len(self.piped) - self.piped[::-1].index("|") :] if "|" in self.piped else ()
-        return (last[0] if last else self.program) in _SEARCHES or self.name in ("git grep", "git diff")
+        program = next((word for word in last if word != "xargs" and not word.startswith("-")), self.program)
+        return program in _SEARCHES or self.name in ("git grep", "git diff")
 
     @property
     def is_test(self) -> bool:
@@ -173,8 +197,10 @@ class Command:
 @lru_cache(maxsize=256)
 def commands_in(line: str) -> tuple[Command, ...]:
     found = tuple(_split(_HEREDOC.sub(rf" {_HERE} \3", line).replace("\\\n", " ")))[:_MOST_COMMANDS]
-    if len(found) == 1 and found[0].program in ("bash", "sh", "zsh") and len(run := found[0].run) == 3:
-        return commands_in(unquoted(run[2])) if run[1] in ("-c", "-lc") and unquoted(run[2]) != line else found
+    if len(found) == 1 and len(run := found[0].run) == 3 and run[1] in ("-c", "-lc") and basename(run[0]) in _SHELLS:
+        with suppress(ValueError):
+            [inner] = shlex.split(run[2])
+            return commands_in(inner)
     return found
 
 

@@ -16,16 +16,19 @@ _LARGEST_LITERAL = 100_000
 _CODE = r"(?P<code>-?\d{1,3})"
 _EXIT_NAME = r"(?:exit|return)[ _-]?(?:code|status)"
 _EXIT_LINE = re.compile(
-    rf"^[ \t]*(?:[\[(]|\*\*)?(?:error: )?(?:(?:the )?(?:command|process|script|program) )?"
+    rf"^[ \t]*(?:[\[(]|\*\*|<\w+>)?(?:error: )?(?:(?:the )?(?:command|process|script|program) )?"
     rf"(?:(?:failed|succeeded|completed|finished|exited|ended|terminated|returned) (?:with )?(?:non-zero )?"
     rf"(?:{_EXIT_NAME}|code|status)|{_EXIT_NAME}|rc(?==))[*:= ]+{_CODE}(?: \([\w ]+\))?[.:\])*]*[ \t]*$",
     re.IGNORECASE | re.MULTILINE,
 )
 _EXIT_TAG = re.compile(rf"<(?P<tag>{_EXIT_NAME}|exit)>\s*{_CODE}\s*</(?P=tag)>", re.IGNORECASE)
 _EXIT_FIELD = re.compile(rf"\A(?:<\w+ |\w+\().*?\b{_EXIT_NAME}=\"?{_CODE}", re.IGNORECASE)
+_STREAM = re.compile(r"""\bstd(?:out|err)=b?(['"])((?:\\.|(?!\1).)*+)\1""")
 _WRAPPING = re.compile(
-    r"</?(?:output|stdout|stderr|result|error|warning)\w*>|^\[stderr\] ?|^(?:stdout|stderr|output):\s*"
-    r"|^\[(?:current working directory|python interpreter|output was truncated).*$|^(?:wall time|chunk id): .*$"
+    r"</?(?:output|stdout|stderr|result|error|warning)\w*>|^\[stderr\] ?|^(?:stdout|stderr|(?:code )?output):\s*"
+    r"|^(?:signal|error|background pids|process group pgid): (?:\(none\)|\d+)$|\(empty\)$|^(?:command|directory): .*$"
+    r"|^\[(?:current working directory|python interpreter|output was truncated).*$"
+    r"|^(?:wall time|chunk id|original token count): .*$"
     r"|^[<(]no output[>)]$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -34,7 +37,7 @@ _STATUS_LINE = re.compile(
 )
 _EXIT_KEYS = ("exitcode", "returncode", "exitstatus", "rc")
 _STATUS_KEYS = ("statuscode", "httpstatus", "httpstatuscode", "httpcode", "status")
-_OUTPUT_KEYS = ("stdout", "output", "result", "content", "stderr", "error")
+_OUTPUT_KEYS = ("stdout", "output", "result", "content", "out", "stderr", "err", "error")
 _MESSAGE_KEYS = ("error", "errors", "message", "detail", "errormessage", "msg", "title", "body", "text", "content")
 _TELLING_KEY = re.compile(r"""(?:code|status|error|errors|success|ok|rc)["']\s*:""", re.IGNORECASE)
 
@@ -55,10 +58,16 @@ def opened(text: str) -> Opened:
     for edge in text[-_EDGE_CHARS:], text[:_EDGE_CHARS]:
         found = _EXIT_TAG.search(edge) or _EXIT_FIELD.match(text[:_EDGE_CHARS]) or _exit_line(edge, text)
         if found:
-            output = text.replace("\\n", "\n") if found.re is _EXIT_FIELD else _EXIT_LINE.sub("", text)
+            streams = (stream[2].replace("\\n", "\n") for stream in _STREAM.finditer(text) if found.re is _EXIT_FIELD)
+            output = "\n".join(streams) or _EXIT_LINE.sub("", text)
             return Opened(_WRAPPING.sub("", _EXIT_TAG.sub("", output)).strip(), int(found["code"]))
     status = _STATUS_LINE.match(text)
     return Opened(text, status=int(status[1]) if status else None)
+
+
+def without_envelope(text: str) -> str:
+    result = opened(text)
+    return text if result.exit_code is None else result.output
 
 
 def message_in(value: Any) -> str:

@@ -8,7 +8,7 @@ from hindsight_core.episodic.calls.commands import Command, commands_in
 from hindsight_core.episodic.calls.envelopes import Opened, message_in, opened
 from hindsight_core.episodic.calls.output import complains, tells_of_failure
 from hindsight_core.episodic.calls.pages import page_failure
-from hindsight_core.episodic.calls.sorts import Use, delegates, runs_programs, use_of
+from hindsight_core.episodic.calls.sorts import Use, delegates, runs_programs, searches, use_of
 from hindsight_core.episodic.records import Step
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text
@@ -24,7 +24,8 @@ _WORDED = re.compile(
 )
 _OF_A_DATABASE = re.compile(
     r"\([\w.]+(?:Error|\.errors\.\w+)\)|(?:\w+ ){1,2}error(?: near line \d+)?:|ERROR \d+|ORA-\d{5}|Msg \d+, Level"
-    r"|no such (?:table|column)|(?:relation|column) \S+ does not exist|\(?\d{4}(?: \(\w+\):|, [\"'])|psycopg\S*:",
+    r"|no such (?:table|column)|(?:relation|column) \S+ does not exist|\(?\d{4}(?: \(\w+\):|, [\"'])|psycopg\S*:"
+    r"|\d{6} \(\w+\):|Code: \d+\. DB::",
     re.IGNORECASE,
 )
 _OF_A_FILE = re.compile(
@@ -35,6 +36,7 @@ _OF_A_FILE = re.compile(
 _ROWS = ("[(", "[[", "[{", "('", "|")
 _HTTP_CLIENTS = ("curl", "wget", "http", "https")
 _FIRST_ERROR_STATUS = 400
+_XARGS_FAILED = 123
 
 
 def is_tool_error(message: Message) -> bool:
@@ -57,8 +59,11 @@ def has_failed(tool: str, arguments: Any, text: str) -> bool:
     if use.sort == "shell":
         return _command_failed(commands_in(use.text), result)
     if result.exit_code is not None:
-        return result.exit_code != 0
-    if use.sort == "sql" and text.startswith(_ROWS):
+        # With no output, it is a record of some other run.
+        return result.exit_code != 0 and (bool(result.output) or "id" not in (result.body or ()))
+    if use.sort == "sql" and (text.startswith(_ROWS) or (result.body and all(key in use.text for key in result.body))):
+        return False
+    if searches(tool) and "\n" in text and not text.startswith(("Error", "Traceback", "{")):
         return False
     if use.sort == "code" or (use.sort == "typed" and runs_programs(tool) and "\n" in text):
         return _reports_error(result) or tells_of_failure(result.output)
@@ -115,15 +120,20 @@ def _command_failed(commands: tuple[Command, ...], result: Opened) -> bool:
     programs = [command.program for command in commands]
     if programs and programs[-1] in _HTTP_CLIENTS and _reports_error(opened(result.output)):
         return True
-    if result.exit_code is not None:
-        is_only_a_no = result.exit_code == 1 and bool(commands) and commands[-1].is_search
+    # A pipe hides the exit code of what feeds it.
+    is_hidden = result.exit_code == 0 and any(command.piped and not command.is_look for command in commands[-1:])
+    if result.exit_code is not None and not is_hidden:
+        is_only_a_no = result.exit_code in (1, _XARGS_FAILED) and bool(commands) and commands[-1].is_search
         # -1 is a command that is still running.
         return result.exit_code not in (0, -1) and not (is_only_a_no and not _went_wrong(commands, result))
     return _went_wrong(commands, result)
 
 
 def _went_wrong(commands: tuple[Command, ...], result: Opened) -> bool:
-    if commands and all(command.is_look or command.is_setting or command.is_edit for command in commands):
+    if commands and all(
+        command.prints_text or "--help" in command.arguments or command.is_setting or command.is_edit
+        for command in commands
+    ):
         return complains(result.output, [command.program for command in commands])
     return _reports_error(result) or tells_of_failure(result.output)
 
@@ -131,7 +141,7 @@ def _went_wrong(commands: tuple[Command, ...], result: Opened) -> bool:
 def _could_not_read(use: Use, text: str) -> bool:
     """A log may open with an error too, but seldom has just one line, or names itself."""
     result = opened(text)
-    if not (_WORDED.match(text) or _body_error(result, text)):
+    if not (_WORDED.match(text) or (_body_error(result, text) and not result.status)):
         return False
     first, _, rest = text.partition("\n")
     if use.text and use.text in first and not first.startswith("Traceback"):

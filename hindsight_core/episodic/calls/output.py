@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 _LAST_LINES = 6
 _LONGEST_LINE = 400
@@ -15,7 +16,7 @@ _FRAME = re.compile(r'Traceback \(most recent|\s+File "[^"]+", line \d|\s+at \S.
 _LABELLED = re.compile(
     r"(?:[\w./-]{1,60}: )?(?:error|fatal|fatal error|panic|parse error)(?:\[\w+\]| \w*\d+(?: \(\w+\))?)?[:!]"
     r"|npm (?:ERR!|error) |E: |\[(?:ERROR|FATAL)\] |(?:\w+ ){1,3}error(?:, treated as error)?:|thread '.*' .*panicked"
-    r"|warning, treated as error|error (?=[A-Z])|×",
+    r"|warning, treated as error|error (?-i:(?=[A-Z]))|error (?:from server|loading|response)|×",
     re.IGNORECASE,
 )
 _DIAGNOSTIC = re.compile(
@@ -32,12 +33,14 @@ _GAVE_UP = re.compile(
     r"|finished with problems|^Segmentation fault|^Killed$|^Aborted\b|\(core dumped\)|^[Uu]sage: |no tests ran"
     r"|^\W*(?:command )?timed out|^Node\.js v\d|^exit status [1-9]|returned non-zero exit|^Exception occurred"
     r"|^Command (?:failed|timed out)|^(?:Failed|Unable|Could not|Cannot) (?:to )?[a-z]+\b|^ ! \[(?:remote )?rejected"
-    r"|^CONFLICT \(|^The full traceback"
+    r"|FullyQualifiedErrorId|^CONFLICT \(|^The full traceback"
 )
 _COMPLAINT = re.compile(
-    r"(?P<program>[\w./+-]{1,80}): .*?(?:[Nn]o such |not found|[Pp]ermission denied|cannot |can't |[Cc]ould not "
+    r"(?P<program>[\w./+-]{1,80}) ?:(?:\(\S+\):)? .*?(?:[Nn]o such |not found|[Pp]ermission denied"
+    r"|cannot |can't |[Cc]ould not "
     r"|unable to |invalid |illegal |unrecognized |unknown |syntax error|No module named|missing |not permitted"
-    r"|(?:[Ii]s|[Nn]ot) a directory|File exists|unterminated|unexpected |refused|not a git|-e expression|\(\d+\) )"
+    r"|(?:[Ii]s|[Nn]ot) a directory|File exists|unterminated|unexpected |refused|not a git|-e expression|\(\d+\) "
+    r"|is not |not in \w+ format|does not |undefined reference|parse error)"
 )
 _MISSING_PROGRAM = re.compile(
     r"command not found|: not found$|is not recognized as|No module named [\w.]+$|executable file not found"
@@ -51,13 +54,19 @@ _OF_THE_SETTING = re.compile(
     r"|externally.managed|authentication|unauthorized|credentials|not logged in|no space left|read-only file system"
     r"|could not resolve|no matching distribution|are required:|requires python|not configured|\.lock\b|is locked)"
     r"|KeyError: '[A-Z][A-Z\d_]+'|\b[A-Z][A-Z\d]*_[A-Z\d_]+\b.{0,20}(?:not set|unset|missing|required|must be|unbound)"
-    r"|ImproperlyConfigured|EACCES|ECONNREFUSED|EADDRINUSE|\.h: No such file"
+    r"|Couldn't import|undefined reference|executable not found|location not found|ImproperlyConfigured"
+    r"|EACCES|ECONNREFUSED|EADDRINUSE|\.h: No such file"
 )
 _OF_THE_CODE = re.compile(
     r"\b(?:Assertion|Attribute|Name|Type|Syntax|Indentation|Tab|Index|Key|Value|UnboundLocal|ZeroDivision|Recursion"
     r"|NotImplemented|Reference|Range|Import)Error\b|NullPointerException|panicked|^panic:"
 )
-_NOISE = re.compile(r"npm (?:ERR!|error) (?:code|errno|syscall|path|A complete log)|.*[:!]\s*$|.*\b[Ww]arning:")
+_SUCCEEDED = re.compile(r"OK(?: \(.*\))?\Z|\W*\d+ passed(?!.*(?:failed|error))")
+_FRAMING = re.compile(r"\A\s*[│╷╵|] ?")
+_NOISE = re.compile(
+    r"\W*\Z|.*(?:Error is not recoverable|Exiting with failure|Child returned|ld returned)"
+    r"|npm (?:ERR!|error) (?:code|errno|syscall|path|A complete log)|.*[:!]\s*$|.*\b[Ww]arning:"
+)
 _CUT_SHORT = re.compile(r"\W*output truncated\b", re.IGNORECASE)
 _PREFIX = re.compile(
     r"\A(?:E {2,}|npm (?:ERR!|error) |(?:\S*/)?-?(?:ba|z|da)?sh: (?:-c: )?(?:line \d+: |\d+: )?"
@@ -66,13 +75,15 @@ _PREFIX = re.compile(
 
 
 def lines_of(output: str) -> list[str]:
-    return [line[:_LONGEST_LINE].rstrip() for line in output.splitlines() if line.strip()]
+    return [_FRAMING.sub("", line[:_LONGEST_LINE]).rstrip() for line in output.splitlines() if line.strip()]
 
 
 def tells_of_failure(output: str) -> bool:
     """For output that came with no exit code. A program that fails says so last."""
     lines = lines_of(output)
     last = lines[-_LAST_LINES:]
+    if last and _SUCCEEDED.match(last[-1]):
+        return False
     if any(_TESTS_FAILED.search(line) or _GAVE_UP.search(line) or _DIAGNOSTIC.match(line) for line in last[-3:]):
         return True
     if any(_COMPLAINT.match(line) or _LABELLED.match(line) for line in last[-2:]) or _opens_with_error(lines):
@@ -94,11 +105,12 @@ def cause_in(output: str) -> str:
     lines = lines_of(output)
     telling = [line for line in lines if not _NOISE.match(line)]
     raised = [line for line in telling if _EXCEPTION.match(line) and not line.startswith("Error:")]
-    reported = [line for line in telling if _DIAGNOSTIC.match(line) or _LABELLED.match(line) or _COMPLAINT.match(line)]
+    reported = [line for line in map(str.lstrip, telling) if _is_a_report(line)]
     choices = [
         raised[-1:],
         [line for line in reported if _OF_THE_SETTING.search(line)],
         [line for line in telling if line.startswith(" ! [")],
+        [line for before, line in pairwise(lines) if before.endswith("What went wrong:")],
         reported,
         [line for line in telling if _OF_THE_SETTING.search(line) and not _FRAME.match(line)],
         [line for line in telling if _TESTS_FAILED.search(line)][-1:],
@@ -133,4 +145,9 @@ def has_failing_tests(output: str) -> bool:
 
 def _opens_with_error(lines: Sequence[str]) -> bool:
     """Some programs follow their error with advice."""
-    return 0 < len(lines) <= 4 * _LAST_LINES and bool(_LABELLED.match(lines[0]) or _DIAGNOSTIC.match(lines[0]))
+    opening = [line for line in lines[:2] if line][:1]
+    return len(lines) <= 4 * _LAST_LINES and any(_is_a_report(line) and not _NOISE.match(line) for line in opening)
+
+
+def _is_a_report(line: str) -> bool:
+    return bool(_DIAGNOSTIC.match(line) or _LABELLED.match(line) or _COMPLAINT.match(line))

@@ -22,6 +22,9 @@ _REFUSAL = re.compile(
     r"|please (?:enter|use|choose|select)|should be|wrong|ungültig|inválid[oa]|invalide)\b|错误|无效|必须",
     re.IGNORECASE,
 )
+_FILLED = re.compile(
+    r"'(?P<name>[^'\n]{1,80})'[^'\n]{0,30}\.(?:fill|pressSequentially)\('(?P<value>(?:[^'\\\n]|\\.)+)'"
+)
 _HOST = r"(?:www\.)?(?P<host>[\w.-]*\w(?::\d{2,5})?)"
 _ADDRESS = re.compile(rf"https?://(?:[^/@\s]*@)?{_HOST}", re.IGNORECASE)
 _BARE_HOST = re.compile(
@@ -71,6 +74,20 @@ def _text_of(nodes: str) -> str:
     found = filter(None, (_NODE.fullmatch(line[:_LINE_CHARS]) for line in nodes.splitlines()))
     words = " ".join(part for node in found for part in (node["name"], node["text"]) if part)
     return one_line(words.replace('\\"', '"'))
+
+
+def filled_fields(output: str) -> list[dict[str, str]]:
+    """The name and value of each field that the server says it filled. The call itself may only have had a ref."""
+    return [each.groupdict() for each in _FILLED.finditer(output[:_HEADER_CHARS])] if output.startswith("### ") else []
+
+
+def page_words(output: str) -> str:
+    """What a page said, without the refs and code, which are of no use later. Any other result is left as it is."""
+    if not output.startswith(_RECEIPT) or "\n### Result" in output:
+        return output
+    # What stands in a field is left out, since it may be a password.
+    nodes = (line for line in output.partition("```yaml\n")[2].splitlines() if "- textbox" not in line)
+    return "\n".join(filter(None, map(_text_of, nodes)))
 
 
 def has_snapshot(output: str) -> bool:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery
 from hindsight_core.episodic.calls.commands import Command, unquoted
-from hindsight_core.episodic.calls.recoveries import gives_orders
 from hindsight_core.episodic.calls.retries import http, shell, sql
 from hindsight_core.episodic.calls.route import route_of
 from hindsight_core.episodic.calls.sorts import delegates
@@ -17,7 +16,7 @@ from hindsight_core.model.plain import as_text
 from hindsight_core.text.sizes import clip, one_line
 
 _MOST_CALLS = 200
-_MOST_STEPS = 12
+_MOST_STEPS = 20
 _MOST_CHARS = 700
 _STEP_CHARS = 240
 _VALUE_CHARS = 24
@@ -27,6 +26,10 @@ _MARKED = re.compile(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}")
 _PIECE = re.compile(rf"({_MARKED.pattern}|[\w.@-]+)")
 _ASKED_VALUE = re.compile(r"""["“`']([^"”`'\n]{2,60})["”`'](?!\w)|([\w.+-]+@[\w.-]*\w|[\w.-]*\d(?:[\w.:-]*\w)?)""")
 _NAMES_A_THING = re.compile(r"\b(?:add|install|remove|uninstall|-b|-c|create|clone) (?:-\S+ )*([A-Za-z][\w.-]*)")
+_NAMED_IN_REQUEST = re.compile(r"\b(?:for|named|called|to) ([\w.-]*\w)")
+_MESSAGE = re.compile(r"""git (?:commit|tag)\b.* -\w?m ["']([^"']+)["']""")
+_ADMITS_FAILURE = re.compile(r"could(?: not|n['’]t)|can(?:not|['’]t)|unable|failed|nothing to|无法|失败", re.IGNORECASE)
+_NO_SUCH_WAY = re.compile(r"not found|missing|\bno (?:such|rule|targets?)\b|not a \w+ command", re.IGNORECASE)
 _LITERAL = re.compile(r"'((?:[^']|'')+)'")
 _ASKS_TO_DESTROY = re.compile(
     r"\b(?:delet|remov|clean|clear|drop|reset|wip|purg|prun|kill|stop|uninstall|discard|rebuild|restart|forc)|删|清",
@@ -44,24 +47,30 @@ class Move(NamedTuple):
 
 def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]) -> list[str]:
     """None of it, unless the whole can be told: half of a procedure misleads."""
-    is_stuck = task.status != "success" and (_has_open_failure(calls, found) or (calls and calls[-1].has_failed))
+    is_stuck = task.status != "success" and (_has_open_failure(task, calls, found) or (calls and calls[-1].has_failed))
     if task.status not in ("success", "unknown") or is_stuck or len(calls) > _MOST_CALLS:
         return []
-    if any(delegates(call.step.arguments) or (call.has_failed and gives_orders(call)) for call in calls):
+    if any(delegates(call.step.arguments) or call.gives_orders for call in calls):
         return []
     request = task.request or ""
     route = route_of(calls)
     moves = [move for call in calls if call.has_worked for move in _moves(call, route)]
     moves = _without_scratch(_without_dead_ends(moves, calls, found, request), calls)
-    acting = _last_of_each(_without_drafts([move for move in moves if not _is_look(move)]))
+    acting = _last_of_each(_without_undone(_without_drafts([move for move in moves if not _is_look(move)])))
     if len(acting) > _MOST_STEPS or sum(len(move.words) for move in acting) > _MOST_CHARS:
         acting = [move for move in acting if not _is_edit(move)]
     # A question may be answered by one look, if that showed something.
-    acting = acting or [m for m in moves[-1:] if m.command and len(calls) == 1 and m.call.output.strip()]
+    acting = acting or [
+        m for m in moves[-1:] if m.command and _is_an_inquiry(m.command, calls) and m.call.output.strip()
+    ]
     if not all(move.words for move in acting) or all(map(_is_edit, acting)) and not any(m.command for m in acting):  # noqa: RUF021
         return []
     steps = [_marked(move, _values(request, move, calls)) for move in _on_their_lines(acting)]
     return steps if len(steps) <= _MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
+
+
+def asks_to_destroy(request: str) -> bool:
+    return bool(_ASKS_TO_DESTROY.search(request))
 
 
 def shape_of(steps: Iterable[str]) -> tuple[str, ...]:
@@ -77,6 +86,8 @@ def merged(latest: Sequence[str], earlier: Iterable[Sequence[str]]) -> list[str]
         if [step[::2] for step in steps] != [step[::2] for step in others]:
             continue
         for step, other in zip(steps, others, strict=True):
+            if step[1] in ("enter", "click"):
+                continue  # An element by another name is another element.
             differing = [at for at in range(1, len(step), 2) if step[at] != other[at] and _OPEN not in step[at]]
             # The first words name the program or the tool. Where they differ, the way has changed.
             for at in differing if len(differing) <= 2 and min(differing, default=0) > 3 else ():
@@ -92,13 +103,19 @@ def describe_steps(steps: Sequence[str], *, chinese: bool = False, basis: str = 
     return f"{heading}: {' '.join(numbered) if len(steps) > 1 else steps[0]}"
 
 
-def _has_open_failure(calls: Sequence[Call], found: Sequence[Recovery]) -> bool:
-    """A dead link is not one, if the browser went on. Nor is a query, if a later one gave the answer."""
-    last = max((call.number for call in calls if call.has_worked and call.sort in ("sql", "browser")), default=-1)
-    return any(
-        each.retry is None
-        and not (each.failed.has_failed and each.failed.sort in ("sql", "browser") and each.failed.number < last)
-        for each in found
+def _has_open_failure(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]) -> bool:
+    return any(each.retry is None and not _was_got_around(each, task, calls) for each in found)
+
+
+def _was_got_around(failure: Recovery, task: Episode, calls: Sequence[Call]) -> bool:
+    """A dead link was, if the browser went on, and so was a way that does not exist here, if another was taken."""
+    failed = failure.failed
+    later = [call for call in calls if call.number > failed.number and call.has_worked and call.sort == failed.sort]
+    if failed.sort != "shell":
+        return failed.has_failed and failed.sort in ("sql", "browser") and bool(later)
+    is_done_otherwise = any(shell.does_work(command) for call in later for command in call.commands)
+    return (
+        is_done_otherwise and bool(_NO_SUCH_WAY.search(failure.cause)) and not _ADMITS_FAILURE.search(task.answer or "")
     )
 
 
@@ -169,7 +186,7 @@ def _without_dead_ends(moves: list[Move], calls: Sequence[Call], found: Sequence
         number, command = move.call.number, move.command
         is_harsh = command.is_destructive or command.is_forcing if command else _DESTROYING_SQL.match(move.call.query)
         if move.words not in needed and (command is None or f"`{command.text}`" not in needed):
-            if is_harsh and number > trouble and not _ASKS_TO_DESTROY.search(request):
+            if is_harsh and number > trouble and not asks_to_destroy(request):
                 if number in unsafe:
                     return []
                 continue
@@ -202,6 +219,24 @@ def _without_scratch(moves: list[Move], calls: Sequence[Call]) -> list[Move]:
     return [
         m for m in moves if scratch.isdisjoint(re.split(r"[\s/'\"`]+", m.command.text if m.command else m.call.text))
     ]
+
+
+def _is_an_inquiry(look: Command, calls: Sequence[Call]) -> bool:
+    return len(calls) == 1 or (bool(look.piped) and not any(call.has_failed for call in calls))
+
+
+def _without_undone(moves: list[Move]) -> list[Move]:
+    """What was installed and then removed again."""
+    installed: dict[tuple[str, ...], Move] = {}
+    undone: list[Move] = []
+    for move in moves:
+        if command := move.command:
+            verb, what = command.name.rpartition(" ")[2], (command.program, *command.operands[1:])
+            if verb in ("install", "add"):
+                installed[what] = move
+            elif verb in ("uninstall", "remove", "rm") and what in installed:
+                undone += installed.pop(what), move
+    return [move for move in moves if not any(move is each for each in undone)]
 
 
 def _without_drafts(moves: list[Move]) -> list[Move]:
@@ -242,6 +277,10 @@ def _values(request: str, move: Move, calls: Sequence[Call]) -> set[str]:
     values |= {value.removeprefix("v") for value in values if re.match(r"v\d+\.", value)}
     asked = request.lower()
     named = (*_NAMES_A_THING.findall(move.words), *(each.strip("%") for each in _LITERAL.findall(move.call.query)))
+    operands = {unquoted(word) for word in move.command.operands} if move.command else set()
+    values |= operands.intersection(_NAMED_IN_REQUEST.findall(request))
+    values |= set(_MESSAGE.findall(move.words))
+    values |= {each for each in _LITERAL.findall(move.call.query) if values.intersection(re.findall(r"\d+", each))}
     values |= {word for word in named if re.search(rf"(?<!\w){re.escape(word.lower())}(?!\w)", asked)}
     earlier = [call for call in calls if call.number < move.call.number and call.has_worked][-3:]
     ids = (id for id in references_in(move.words) if id.isdigit() or re.fullmatch(r"[\da-f-]{7,}", id))

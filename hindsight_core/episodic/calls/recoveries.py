@@ -8,7 +8,7 @@ from hindsight_core.episodic.calls.retries import browser, forms, http, shell, s
 from hindsight_core.episodic.calls.retries.sequel import Sequel
 from hindsight_core.episodic.calls.retries.typed import typed_recovery
 from hindsight_core.episodic.records import Episode
-from hindsight_core.text.addressing import LEFT_OUT, addresses_assistant
+from hindsight_core.text.addressing import LEFT_OUT
 
 _SHORTEST_WAIT_SECONDS = 1
 _MOST_NAMED = 3
@@ -75,18 +75,20 @@ def describe_fix(fix: Fix, *, chinese: bool = False) -> str:
 
 def _found(sequel: Sequel) -> list[Recovery]:
     """What an agent did on the word of a tool that gave it orders is no fix either."""
-    failed = [at for at, call in enumerate(sequel.calls) if call.has_failed and not gives_orders(call)]
+    failed = [at for at, call in enumerate(sequel.calls) if call.has_failed and not call.gives_orders]
     searched, found = set(failed[-_MOST_SEARCHES:]), list(forms.refused_entries(sequel.calls))
     for at in failed:
         call = sequel.calls[at]
         search = _SEARCHES.get("sql" if call.query else call.sort, typed_recovery)
         own = replace(sequel, at=at) if at in searched else replace(sequel, calls=[call], at=0)
         found += filter(None, [search(own)])
-    return sorted((each for each in found if each.cause != LEFT_OUT), key=lambda each: each.failed.number)
+    kept = (replace(each, fix=None) if _was_ordered(each, sequel) else each for each in found if each.cause != LEFT_OUT)
+    return sorted(kept, key=lambda each: each.failed.number)
 
 
-def gives_orders(call: Call) -> bool:
-    return call.cause == LEFT_OUT or addresses_assistant(call.output[:2_000])
+def _was_ordered(recovery: Recovery, sequel: Sequel) -> bool:
+    end = recovery.retry.number if recovery.retry and recovery.fix else 0
+    return any(call.gives_orders for call in sequel.calls if recovery.failed.number < call.number < end)
 
 
 def _describe_change(change: Change, chinese: bool) -> str:

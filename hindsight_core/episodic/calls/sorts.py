@@ -44,7 +44,10 @@ def use_of(tool: str, arguments: Any) -> Use:
     given = arguments if isinstance(arguments, dict) else {"input": arguments}
     only = next(iter(given.values())) if len(given) == 1 else None
     alone = only[:_LONGEST_TEXT] if isinstance(only, str) else ""
-    command, path = _first(given, "command", "cmd", "commands"), _first(given, *_PATH_KEYS)
+    command, path = (
+        _first(given, "command", "cmd", "commands", "CommandLine", "command_line"),
+        _first(given, *_PATH_KEYS),
+    )
     if words & _BROWSER_WORDS or {"element", "ref"} <= given.keys():
         return Use("browser", _first(given, *_URL_KEYS))
     if path and (command == "view" or command in _EDITOR_COMMANDS):
@@ -56,7 +59,8 @@ def use_of(tool: str, arguments: Any) -> Use:
     statement = _first(given, "sql", "query", "statement", "sql_query") or command or alone
     if is_sql(statement) and "search" not in words:
         return Use("sql", statement)
-    if words & _SHELL_WORDS or (command and (" " in command or words & _RUNNING_WORDS)):
+    script = _first(given, "script") if words & _RUNNING_WORDS and not words & _CODE_WORDS else ""
+    if words & _SHELL_WORDS or script or (command and (" " in command or words & _RUNNING_WORDS)):
         return Use("shell", command or _first(given, "script", "code") or alone)
     if words & _CODE_WORDS or (words & _RUNNING_WORDS and "code" in given):
         return Use("code", _first(given, "code") or alone)
@@ -80,6 +84,10 @@ def keeps_a_plan(tool: str) -> bool:
 
 def is_sql(text: str) -> bool:
     return bool(_STATEMENT.match(text))
+
+
+def searches(tool: str) -> bool:
+    return "search" in _words(tool)
 
 
 def runs_programs(tool: str) -> bool:

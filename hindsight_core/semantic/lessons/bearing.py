@@ -80,7 +80,7 @@ class Bearing:
         return [
             (0.1 + 0.7 * overlap / best + 0.2 * bool(_share(topic(ERROR, row.id), self._similar)))
             # A lesson matters only if its tool is called, which similar tasks foretell.
-            * (0.4 + 0.6 * _share(use_topic(row.tool), self._recalled or self._similar))
+            * (0.4 + 0.6 * (row.tool == CORRECTION or _share(use_topic(row.tool), self._recalled or self._similar)))
             * (1 if task_type is None or task_type in row.digest["types"] else _OTHER_TYPE)
             * (_WITHOUT_A_FIX if row.digest.get("attempt") and not row.digest["fix"] else 1)
             for row, overlap in zip(rows, overlaps, strict=True)
@@ -99,7 +99,9 @@ class Bearing:
         closeness = self._closeness.get(topic(ERROR, row.id), 0)
         if closeness and (shared or (row.digest.get("sort") == CORRECTION and closeness >= _NEAR_FOR_A_CORRECTION)):
             return True
-        return shared >= min(2, max(len(self._subject) / 2, 1)) or self._names(row)
+        # Where meaning cannot be compared, fewer words have to do.
+        enough = len(self._subject) / (2 if self._query.vector is None else 1)
+        return shared >= min(2, max(enough, 1)) or self._names(row)
 
     def _is_on_topic(self, row: LessonRow) -> bool:
         """Stricter, for a caller that may have no such tool."""

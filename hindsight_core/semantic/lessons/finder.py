@@ -57,6 +57,9 @@ class LessonFinder:
         )
         kept = [lesson for lesson in lessons if not is_withheld(Feedback(lesson.helpful, lesson.harmful))]
         kept.sort(key=lambda lesson: (-lesson.score, lesson.id))
+        # A later correction may overrule an earlier one, so it must be read, and get its room, first.
+        corrections = iter(sorted((each for each in kept if each.is_correction), key=lambda each: each.last_at)[::-1])
+        kept = [next(corrections) if lesson.is_correction else lesson for lesson in kept]
         return _with_places_for(earned, kept, [lesson.id for lesson in kept])
 
     def can_see(self, scope: Scope, id: str) -> bool:
@@ -85,7 +88,7 @@ class LessonFinder:
         if tools == []:
             return []
         layers = scope.layers()
-        rows = self.learning.lessons.leading(layers, tools, _CANDIDATES)
+        rows = self.learning.lessons.leading(layers, tools and [*tools, CORRECTION], _CANDIDATES)
         rows.sort(key=lambda row: (layers.index(row.scope), row.id))
         found: dict[str, LessonRow] = {}
         for row in rows:

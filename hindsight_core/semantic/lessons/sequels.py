@@ -24,7 +24,7 @@ from hindsight_core.semantic.lessons.evidence import (
 )
 from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable
 from hindsight_core.text.sizes import clip, one_line
-from hindsight_core.text.utterances import subject_terms
+from hindsight_core.text.utterances import agrees, asks, subject_terms
 
 _EARLIER_EPISODES = 8
 _MOST_ERRANDS = 50
@@ -50,7 +50,10 @@ class Sequels:
         if episode.steps and (rule := rule_within(words)):
             findings.append(_rule(episode, rule, words.partition("\n")[0]))
         if episode.session_id and (episode.steps or may_correct(words)):
-            findings += self._after(episode, self._earlier(episode, words), words)
+            earlier = self._earlier(episode, words)
+            findings += self._after(episode, earlier, words)
+            if earlier and not findings and _is_a_go_ahead(words, earlier[0]):
+                own = self._going_on(episode, own, earlier[0])
         if any(kind == ERROR or detail.get("corrects") for kind, _, _, detail in findings):
             # Its steps also take back what was done wrongly, which no later request will need.
             own = [row._replace(detail=row.detail | {"steps": []}) if row.kind == RUN else row for row in own]
@@ -73,7 +76,11 @@ class Sequels:
         errands = [self._loaded(each) for each in earlier[: earlier.index(last)]] if last else []
         delegated = [step for errand in reversed(errands) for step in errand.steps]
         task = self._loaded(last) if last else None
-        if task and task.steps and (correction := correction_of(replace(task, steps=(*task.steps, *delegated)), words)):
+        if (
+            task
+            and task.steps
+            and (correction := correction_of(replace(task, steps=(*task.steps, *delegated)), words, episode.steps))
+        ):
             meant = [each for each in errands if len(errands) == 1 or subject_terms(each.text) & subject_terms(words)]
             links = {each.id: True for each in (task, *meant)}
             if correction.rule:
@@ -87,8 +94,21 @@ class Sequels:
         for id, corrects in links.items():
             yield FOLLOWS, id, 1, {"after": id, "corrects": corrects}
 
+    def _going_on(self, episode: Episode, own: list[Evidence], task: Episode) -> list[Evidence]:
+        """A task that stopped to ask is done only with what the "yes" led to."""
+        runs = [row for rows in (self._rows_of(task), own) for row in rows if row.kind == RUN and row.detail["steps"]]
+        if len(runs) < 2:
+            return own
+        first, rest = runs
+        detail = rest.detail | {"steps": first.detail["steps"] + rest.detail["steps"], "after": task.id}
+        link = rows_of(episode, [(FOLLOWS, task.id, 1, {"after": task.id, "corrects": False})])
+        return [*(row for row in own if row is not rest), rest._replace(topic=first.topic, detail=detail), *link]
+
+    def _rows_of(self, task: Episode) -> list[Evidence]:
+        return self._unstored.get(task.id) or self.evidence.of_episodes(self.scope, [task.id])
+
     def _has_open_lesson(self, task: Episode) -> bool:
-        rows = self._unstored.get(task.id) or self.evidence.of_episodes(self.scope, [task.id])
+        rows = self._rows_of(task)
         errors, fixes = ({row.detail["lesson"] for row in rows if row.kind == kind} for kind in (ERROR, FIX))
         return bool(errors - fixes)
 
@@ -96,9 +116,19 @@ class Sequels:
         return self.as_read(self.episodes.get(self.scope, [task.id], with_steps=True).get(task.id, task))
 
 
+def _is_a_go_ahead(words: str, task: Episode) -> bool:
+    return bool(words) and asks(task.answer or "") and agrees(words) and not subject_terms(words)
+
+
 def _rule(task: Episode, rule: str, request: str) -> Finding:
-    tool = next((step.name for step in reversed(task.steps) if step.kind == "call"), task.steps[-1].name)
-    lesson = lesson_id(tool, [rule], CORRECTION)
-    detail = {"lesson": lesson, "tool": tool, "parts": [rule], "type": task.task_type, "terms": asked_terms(request)}
+    """It is filed under no tool of the task's, since a subagent with other tools must keep to it too."""
+    lesson = lesson_id(CORRECTION, [rule], CORRECTION)
+    detail = {
+        "lesson": lesson,
+        "tool": CORRECTION,
+        "parts": [rule],
+        "type": task.task_type,
+        "terms": asked_terms(request),
+    }
     asked = clip(one_line(request[: 4 * _ASKED_CHARS]), _ASKED_CHARS)
     return ERROR, lesson, 1, detail | {"subject": CORRECTION, "sort": CORRECTION, "asked": asked}

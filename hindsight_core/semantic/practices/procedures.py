@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from hindsight_core.episodic.calls.procedure import describe_steps, merged, shape_of
+from hindsight_core.episodic.calls.procedure import asks_to_destroy, describe_steps, merged, shape_of
 from hindsight_core.episodic.records import EpisodeHit, Key, Procedure, key_of
 from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
@@ -44,6 +44,8 @@ class Procedures:
         for hit in hits:
             run = runs.get(hit.id)
             if not run or hit.id in told or count >= (_MOST_PROCEDURES if run.detail["is_general"] else _MOST_TYPED):
+                continue
+            if _destroys(hit.episode.request or "") and not asks_to_destroy(search.query.text):
                 continue
             history = self._history(scope, run, list(runs.values()))
             told.update(each.episode_id for each in history)
@@ -103,6 +105,11 @@ def _procedure(speaker: EpisodeHit, models: Sequence[Evidence], runs: Sequence[E
                 sources.append(run.episode_id)
                 break
     return Procedure(words, latest.detail["is_general"], tuple(sources))
+
+
+def _destroys(request: str) -> bool:
+    """Deleting a database is near in meaning to backing it up, and its steps must not be taken for those."""
+    return asks_to_destroy(" ".join(request.split()[:3]))
 
 
 def _day(run: Evidence, search: Search) -> str:

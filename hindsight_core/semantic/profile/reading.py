@@ -34,6 +34,7 @@ _AT = attrgetter("at")
 _SHARING_LENGTH = 0.6
 _LIFTED_SHARE = 0.2
 _WORD = re.compile(r"\w+[+#]*|[-+<>=$€£¥%](?=\s?\d)")
+_ERRAND_ON_A_SITE = re.compile(r"(?!.*\b(?:i|we|is|are|always|never|every|when\w*|only)\b).*https?://.*", re.IGNORECASE)
 _PADDING = frozenset(["really", "very", "so", "also", "just", "actually", "absolutely", "please", "btw", "oh", "and"])
 
 
@@ -70,6 +71,7 @@ def sayings_in(scope: Scope, episode: Episode, earlier: Callable[[], Sequence[st
             for text, sort, confidence in statements_in(words, earlier)
             # What everyone shares has no "I".
             if REDACTED not in text and (scope.user_id != EVERY or sort == "order")
+            if not (episode.kind == "task" and _ERRAND_ON_A_SITE.fullmatch(text))
         ]
     is_named = episode.speaker and episode.speaker.casefold() not in (*USER_SPEAKERS, scope.user_id.casefold())
     speaker = episode.speaker if is_named and not is_of_a_group(episode) else None

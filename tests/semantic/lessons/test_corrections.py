@@ -35,7 +35,10 @@ def test_a_correction_is_a_lesson_for_like_requests_and_lowers_its_task(real_mem
         ("Added.", "Don't use pip here.", "Don't use pip here."),
         ("Added.", "Next time use poetry", "Next time use poetry"),
         ("好了。", "不对，以后要用 poetry", "以后要用 poetry"),
+        ("Added.", "Actually we use poetry here", "Actually we use poetry here"),
         ("Added.", "No, that's wrong.", None),
+        ("Added.", "That didn't work", None),
+        ("Added.", "From now on use metric units", None),
         ("Added.", "No, use version 3.1", None),
         ("Added. Shall I commit?", "No, thanks", None),
         ("Added.", "Always answer in French", None),
@@ -46,6 +49,20 @@ def test_only_a_rule_about_the_task_is_a_lesson(memory, answer, words, rule):
     add_with_pip(memory, answer)
     say(memory, words)
     assert [lesson.fix for lesson in memory.lessons()] == [rule] * bool(rule)
+
+
+def test_the_latest_correction_is_read_first(memory):
+    for number, tool in enumerate(["poetry", "pdm"]):
+        add_with_pip(memory, id=tool, session_id=tool, at=day(number))
+        memory.remember(f"No, always use {tool}", speaker="user", session_id=tool, at=day(number, 1))
+    found = memory.recall("Add flask as a dependency with poetry", tools=["other"])
+    assert [lesson.fix for lesson in found.lessons] == ["always use pdm", "always use poetry"]
+    assert "the latest correction is first" in found.to_prompt()
+
+
+def test_an_errand_is_no_standing_request(memory):
+    record(memory, "Install our dependencies", sh("npm ci"))
+    assert memory.profile() == []
 
 
 def test_nobody_but_the_user_corrects(memory):

@@ -30,7 +30,31 @@ def shown(memory, request, tools=("bash", "sql", "http", "refund"), **options):
             "with user → users",
         ),
         ([http("https://a.example/v1/cars", 410, "gone"), http("https://a.example/v3/cars", 200)], "with v1 → v3"),
+        ([sh("pytest tests/a.py 2>&1 | tail", NO_MODULE), sh("uv run pytest tests/a.py", PASSED)], "with uv run"),
+        (
+            [sh("npm test", 'npm error Missing script: "test"', 1), sh("npm run test:ci")],
+            "with npm test → npm run test:ci",
+        ),
+        ([sh("cp a b", "cp: -r not specified; omitting directory 'a'", 1), sh("cp -r a b")], "with -r"),
+        ([NO_KIOSK, ("bash", {"command": "pytest tests/a.py", "cwd": "api"}, PASSED)], "with cwd=api"),
+        ([NO_KIOSK, ("bash", {"command": ["bash", "-lc", "A=1 pytest tests/a.py"]}, PASSED)], "with A=1"),
         # No true retry.
+        ([sh("npm test", 'npm error Missing script: "test"', 1), sh("npm run lint")], None),
+        ([sh("systemctl restart nginx", "Job for nginx failed.", 1), sh("systemctl restart redis")], None),
+        ([sh("git branch -D old", "error: branch 'old' not found", 1), sh("git branch -D older")], None),
+        (
+            [
+                sh("kubectl exec api-7d9f8b6c5 ls", "Error: api-7d9f8b6c5 not found", 1),
+                sh("kubectl exec api-7d9f8b6a1 ls"),
+            ],
+            None,
+        ),
+        ([REJECTED, sh("git push --dry-run")], None),
+        ([sql("DROP TABLE tmp", "Error: no such table: tmp"), sql("DROP TABLE orders", "ok")], None),
+        (
+            [http("https://a.example/cars", 403, method="DELETE"), http("https://a.example/cars", 200, method="GET")],
+            None,
+        ),
         ([NO_BRANCH, sh("rm -rf build")], None),
         ([NO_KIOSK, sh("pytest tests/b.py", PASSED)], None),
         ([NO_KIOSK, sh("pytest tests/a.py || true", PASSED)], None),

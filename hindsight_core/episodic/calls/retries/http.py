@@ -22,6 +22,7 @@ _EXAMPLE_CHARS = 120
 _PART = re.compile(r"[^/?&#]+")
 _AN_ID = re.compile(r"(?!v\d+\Z)(?:[\w-]+=)?[\w.-]*\d[\w.-]*")
 _IN_ANY_PATH = frozenset(terms_of("html htm php aspx api www index v1 v2 v3 en"))
+_WRONG_METHOD = re.compile(r"\b405\b|method|\b(?:GET|POST|PUT|PATCH)\b")
 _ADDRESS_KEYS = ("url", "uri", "endpoint")
 
 
@@ -31,6 +32,8 @@ def http_recovery(sequel: Sequel) -> Recovery:
     for later in sequel.later:
         if later.step.name == failed.step.name and later.site == failed.site and later.has_worked:
             if (moved := address_changes(sequel, failed.text, later, later.text)) is None:
+                continue
+            if _method(later) != _method(failed) and not _WRONG_METHOD.search(failed.cause):
                 continue
             others = tuple(argument_changes(_besides_address(failed), _besides_address(later)))
             if not (moved or others) and any(each.has_worked for each in sequel.later if each.number < later.number):

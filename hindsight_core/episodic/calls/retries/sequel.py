@@ -17,6 +17,7 @@ _MOST_WORDS = 400
 _SHOWN_CHARS = 70
 _VALUE_CHARS = 24
 _ALIKE = 0.6
+_SETTING = re.compile(r"cwd|dir|env|timeout|database|schema|\Adb", re.IGNORECASE)
 _ABSENT = object()
 
 
@@ -41,6 +42,16 @@ class Sequel:
     @property
     def later(self) -> Sequence[Call]:
         return self.calls[self.at + 1 : self.at + 1 + _MOST_LATER_CALLS]
+
+    def has_shown(self, word: str, later: Call) -> bool:
+        """Whether a look around, the error or the user gave the word, before a call that uses it."""
+        looks = (
+            call
+            for call in (*self.earlier[-_MOST_LATER_CALLS:], self.failed, *self.later)
+            if call.number < later.number
+        )
+        said = self.next_request if later.number >= self.next_turn else ""
+        return mentions(said, word) or any(mentions(call.output, word) for call in looks)
 
     def is_another_errand(self, later: Call, old: str, new: str) -> bool:
         """Whether the user asked for `new` as they had for `old`: "Install foo and bar", or next "Install bar"."""
@@ -84,6 +95,13 @@ def argument_changes(before: Any, after: Any, path: str = "") -> Iterator[Change
             yield from argument_changes(old, new, f"{path}[{index}]" if len(after) > 1 else path)
     else:
         yield Change(path or "input", _short(before), _short(after))
+
+
+def setting_changes(failed: Call, retry: Call) -> list[Change]:
+    """Of a general tool's other arguments, those that say where and how it runs."""
+    given = (call.step.arguments if isinstance(call.step.arguments, dict) else {} for call in (failed, retry))
+    before, after = ({key: value for key, value in each.items() if _SETTING.search(key)} for each in given)
+    return list(argument_changes(before, after))
 
 
 def waited(failed: Call, retry: Call) -> float:

@@ -19,6 +19,7 @@ from hindsight_core.episodic.calls.retries.sequel import (
     edits,
     is_spelt_alike,
     mentions,
+    setting_changes,
     waited,
 )
 from hindsight_core.episodic.calls.sorts import delegates
@@ -34,6 +35,14 @@ _TESTS_RAN = re.compile(
 _INSTALLING = re.compile(r"\b(?:install|add|sync|ci|venv|activate)\b")
 _REVERTING = ("git stash", "git checkout", "git restore", "git reset", "git revert")
 _FILE_TOOLS = ("rm", "rmdir", "mv", "cp", "mkdir", "touch")
+_MASKING = re.compile(r"\|\| ?(?:true|:|echo)|2> ?/dev/null|--dry-run|\| ?(?:head|grep|wc)\b|(?<!&)&\s*$")
+_GENERATED = re.compile(r"(?<![\w.])(?=(?:[a-z]*\d){3})(?=\d*[a-z])[a-z\d]{7,}(?![\w.])")
+_RIVALS = {"npm", "pnpm", "yarn", "bun"}, {"pip", "uv", "poetry", "conda", "pipenv", "pdm"}
+_SYNONYMS = (
+    {"test", "tests", "check", "spec", "unit", "verify"},
+    {"start", "dev", "serve"},
+    {"build", "compile", "bundle", "dist", "all"},
+)
 _WORD = re.compile(r"[A-Za-z][\w.-]+\w")
 _COMMON = STOP_WORDS | {"file", "directory", "found", "error", "module", "named", "command", "python", "git", "tests"}
 
@@ -41,8 +50,9 @@ _COMMON = STOP_WORDS | {"file", "directory", "found", "error", "module", "named"
 def shell_recovery(sequel: Sequel) -> Recovery | None:
     call, cause = sequel.failed, sequel.failed.cause
     command = _culprit(call)
-    if command is None or not _may_teach(command, cause):
+    if command is None or cause.startswith(("syntax error near", "unexpected EOF")):
         return None
+    is_plain = _is_plain(command, cause)
     written = {basename(path) for each in (*sequel.earlier, call) for path in written_by(each)}
     if "command not found" in cause and written_by(call) and not mentions(cause, command.program):
         return None  # A backtick in the text that it wrote.
@@ -52,11 +62,13 @@ def shell_recovery(sequel: Sequel) -> Recovery | None:
     # Once the task has changed files, a failure may be its own doing.
     is_doubtful = (
         is_work_in_progress(call.output, cause)
-        or "can't open file" in cause
+        or is_plain
         or ((is_own or bool(written)) and not is_of_the_setting(cause))
     )
     retry, fix = _Search(sequel, command, written, is_doubtful).run()
     if is_doubtful and not (fix and (fix.changes or fix.called_first)):
+        return None
+    if is_plain and not (fix and fix.changes and all(_is_a_flag(change) for change in fix.changes)):
         return None
     if is_own and is_doubtful and not is_of_the_setting(cause):
         return None
@@ -68,6 +80,11 @@ def written_by(call: Call) -> list[str]:
     if call.sort == "edit":
         return [call.text]
     return [unquoted(path) for command in call.commands if command.is_edit for path in command.written]
+
+
+def does_work(command: Command) -> bool:
+    is_aside = command.is_look or command.is_edit or command.is_setting or command.is_destructive
+    return not (is_aside or command.program in _FILE_TOOLS or command.name in _REVERTING)
 
 
 def attempts_in(call: Call) -> list[str]:
@@ -115,13 +132,12 @@ class _Search:
         """A runner that was found and ran the tests has done its part, whatever the tests say."""
         if self._is_missing and command.is_test and self._command.is_test:
             return has_failing_tests(later.output) or (later.has_worked and bool(_TESTS_RAN.search(later.output)))
-        is_masked = bool(re.search(r"\|\| ?(?:true|:|echo)|2> ?/dev/null", later.text))
-        return later.has_worked and not is_masked
+        return later.has_worked and set(_MASKING.findall(later.text)) <= set(_MASKING.findall(self._call.text))
 
     def _changes(self, later: Call, new: Command) -> list[Change] | None:
         """None if it is no retry."""
         old = self._command
-        if new.is_edit or new.is_setting or (new.is_look and not old.is_look):
+        if new.is_edit != old.is_edit or new.is_setting or (new.is_look and not old.is_look):
             return None
         before, after = _words(self._call, old), _words(later, new)
         if before == after:
@@ -141,24 +157,35 @@ class _Search:
 
     def _stands_in(self, later: Call, new: Command) -> bool:
         """Whether another program, or subcommand, does the job of the one that failed."""
-        old = self._command
+        old, cause = self._command, self._call.cause
         if new.is_destructive or new.is_inline or new.program in self._written:
             return False
-        if old.is_test and new.is_test:
-            return self._is_missing
-        is_refused = self._is_missing or mentions(
-            self._call.output, new.program if new.program != old.program else new.name
-        )
-        if not (is_refused or is_of_the_setting(self._call.cause)):
+        if bool(_INSTALLING.search(old.text)) != bool(_INSTALLING.search(new.text)):
             return False
         objects = [[word for word in each.operands if word not in each.name.split()] for each in (old, new)]
-        if bool(_INSTALLING.search(old.text)) != bool(_INSTALLING.search(new.text)) or "clean" in new.name:
-            return False
         if new.program == old.program:
-            is_first = not self._between and not self._sequel.is_another_errand(later, old.run[-1], new.run[-1])
-            return self._is_missing and is_first and objects[0] == objects[1]
-        is_same_job = old.operands == new.operands or objects[0] == objects[1] or old.run[-2:] == new.run[-2:]
-        return is_same_job and (bool(objects[0] or old.operands) or is_spelt_alike(old.name, new.name))
+            return (
+                (self._is_missing or "is not a" in cause) and objects[0] == objects[1] and self._is_its_like(later, new)
+            )
+        if old.is_test and new.is_test:
+            return is_of_the_setting(cause)
+        is_rival = any({old.program, new.program} <= family for family in _RIVALS)
+        if not (is_rival or is_of_the_setting(cause) or mentions(self._call.output, new.program)):
+            return False
+        if _INSTALLING.search(old.text):
+            return objects[0] == objects[1] or old.run[-2:] == new.run[-2:]
+        is_same_job = old.operands == new.operands or (objects[0] == objects[1] != []) or old.run[-2:] == new.run[-2:]
+        return is_same_job and (bool(old.operands) or is_spelt_alike(old.name, new.name))
+
+    def _is_its_like(self, later: Call, new: Command) -> bool:
+        """A script or target with a like name, or the one that the agent looked up and ended on."""
+        old, other = (each.name.rpartition(" ")[2] for each in (self._command, new))
+        words = {*re.split(r"[:_-]", other)}
+        if old in words or is_spelt_alike(old, other) or any(old in same and same & words for same in _SYNONYMS):
+            return True
+        is_last = later is self._sequel.calls[-1] and later.number < self._sequel.next_turn and not self._between
+        is_known = any(words & same for same in (*_SYNONYMS, {"clean", "lint", "docs", "format"}))
+        return is_last and not is_known and self._sequel.has_shown(other, later)
 
     def _is_a_cure(self, later: Call, retry: Command, old: range, new: range) -> bool:
         """Doing the same to something else is not, and nor is running fewer tests."""
@@ -171,18 +198,26 @@ class _Search:
         own = _arguments_at(before, self._command)
         for at in old:
             word = unquoted(before[at])
-            if at < own or word.startswith("-") or (before[at - 1].startswith("-") and not self._is_doubtful):
+            is_a_flags_value = before[at - 1].startswith("-") and not self._command.is_destructive
+            if at < own or word.startswith("-") or (is_a_flags_value and not self._is_doubtful):
                 continue
-            if self._command.is_inline or not mentions(self._call.cause, word.partition("==")[0]):
+            is_respelt = any(word in each for each in added) and bool(_INSTALLING.search(self._command.text))
+            if self._command.is_inline or not (is_respelt or mentions(self._call.cause, word.partition("==")[0])):
                 return False
-            is_respelt = any(is_spelt_alike(basename(word), basename(each)) for each in added)
-            if self._is_doubtful and not is_respelt:
-                return False
-            if any(self._sequel.is_another_errand(later, word, unquoted(each)) for each in added):
+            if self._command.is_destructive or not all(self._may_replace(later, word, each) for each in added[:1]):
                 return False
             if not added and len(before) - len(old) <= own + self._command.name.count(" "):
                 return False
         return True
+
+    def _may_replace(self, later: Call, old: str, new: str) -> bool:
+        """The new name must be like the old, or have been looked up. A name such as a pod's will not last."""
+        new = unquoted(new)
+        if self._sequel.is_another_errand(later, old, new) or _GENERATED.search(new):
+            return False
+        if is_spelt_alike(basename(old), basename(new)) or basename(old).partition(".")[0] in new:
+            return True
+        return not self._is_doubtful and (self._command.program == "git" or self._sequel.has_shown(new, later))
 
     def _counts(self, before: Sequence[str], old: range, new: range) -> bool:
         """A flag that was only dropped counts if the error names it."""
@@ -191,7 +226,7 @@ class _Search:
     def _fix(self, later: Call, command: Command, changes: list[Change]) -> Fix | None:
         if (command.is_forcing, command.is_destructive) > (self._command.is_forcing, self._command.is_destructive):
             return None
-        own = _words(later, command)
+        own, changes = _words(later, command), [*changes, *setting_changes(self._call, later)]
         done = [each for each in self._between if not (each.is_setting and each.words[-1] in own)]
         told = " ".join([self._call.cause, *(change.after or "" for change in changes if not self._is_missing)])
         first = [each for each in done if self._bears(each, told) and not (changes and self._is_missing)]
@@ -204,7 +239,13 @@ class _Search:
         if any(each.is_forcing or "<<" in each.text or len(each.text) > _EXAMPLE_CHARS for each in first):
             return None
         whole = " && ".join([*(each.text for each in _settings(later, command)), " ".join(command.words)])
-        example = whole if changes and not command.is_inline and command.program not in self._written else ""
+        example = (
+            whole
+            if any(not each.path for each in changes)
+            and not (command.is_inline or command.is_edit)
+            and command.program not in self._written
+            else ""
+        )
         return Fix(
             tuple(changes),
             tuple(dict.fromkeys(f"`{each.text}`" for each in first)),
@@ -218,8 +259,10 @@ class _Search:
         if command.is_destructive:
             return bool(command.operands) and all(mentions(told, basename(each)) for each in command.operands[-1:])
         named = {word.lower() for word in _WORD.findall(told)} - _COMMON
-        return any(word.lower() in named for word in _WORD.findall(command.text)) and (
-            not self._is_missing or bool(_INSTALLING.search(command.text))
+        if _INSTALLING.search(command.text):
+            return any(name in operand.lower() for name in named for operand in command.operands)
+        return not (self._is_missing or command.name == "git commit") and not named.isdisjoint(
+            _WORD.findall(command.text.lower())
         )
 
 
@@ -239,14 +282,15 @@ def _awaits_its_module(sequel: Sequel) -> bool:
     return "module" in cause.lower() and any(re.search(rf"[./']{re.escape(name)}'", cause) for name in names if name)
 
 
-def _may_teach(command: Command, cause: str) -> bool:
-    """Looking for what is not there, tidying up twice and a slip in quoting are all part of the work."""
-    if cause.startswith(("syntax error near", "unexpected EOF")):
-        return False
-    is_plain = command.is_edit or command.is_setting or command.program in _FILE_TOOLS
-    if is_plain or (command.is_look and " " not in command.name):
-        return is_of_the_setting(cause) and "expression" not in cause
-    return True
+def _is_plain(command: Command, cause: str) -> bool:
+    """Looking for what is not there and tidying up twice are part of the work. Only a flag that it needs is news."""
+    is_basic = command.is_edit or command.is_setting or command.program in _FILE_TOOLS
+    is_basic |= command.is_look and (" " not in command.name or cause.startswith("exit code"))
+    return is_basic and ("expression" in cause or not is_of_the_setting(cause))
+
+
+def _is_a_flag(change: Change) -> bool:
+    return change.before is None and bool(re.fullmatch(r"-(?!\w*f)[\w-]+|''", change.after or ""))
 
 
 def _words(call: Call, command: Command) -> list[str]:

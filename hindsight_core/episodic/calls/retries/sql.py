@@ -6,15 +6,24 @@ from typing import NamedTuple
 
 from hindsight_core.episodic.calls.call import Call, Change, Fix, Recovery
 from hindsight_core.episodic.calls.output import is_of_the_setting, is_work_in_progress
-from hindsight_core.episodic.calls.retries.sequel import MOST_EDITS, Sequel, edit_of, edits, likeness, mentions, waited
+from hindsight_core.episodic.calls.retries.sequel import (
+    MOST_EDITS,
+    Sequel,
+    edit_of,
+    edits,
+    likeness,
+    mentions,
+    setting_changes,
+    waited,
+)
 
-_NEAR_COPY = 0.75
+_NEAR_COPY = 0.65
 _SAME_QUERY, _SAME_QUESTION = 0.6, 0.35
 _AKIN, _AKIN_IN_PLACE = 0.7, 0.55
 _NO_ROWS = re.compile(r"\[\]|\[\((?:0|None),\)\]|\(0 rows\)|")
 _LONGEST_EDIT = 8
 _TOKEN = re.compile(r"'(?:[^']|'')*+'|`[^`]*+`|\"[^\"]*+\"|\w+|[^\w\s]")
-_NAME = r"""['"`\[]?(?P<name>[\w.$]+(?:["`\]]\.["`\[][\w$]+)*)"""
+_NAME = r"""['"`\[]?(?P<name>(?:[\w-]+:)?[\w.$]+(?:["`\]]\.["`\[][\w$]+)*)"""
 _MISSING = [
     (what, re.compile(pattern.replace("NAME", _NAME), re.IGNORECASE))
     for what, patterns in {
@@ -66,7 +75,7 @@ class _Query(NamedTuple):
 def sql_recovery(sequel: Sequel) -> Recovery | None:
     call = sequel.failed
     query = _read(call.query)
-    later = [each for each in sequel.later if each.query and not is_look(each.query)]
+    later = [each for each in sequel.later if each.query and not is_look(each.query) and _verb(each) == _verb(call)]
     missing = next(((what, found) for what, pattern in _MISSING if (found := pattern.search(call.cause))), None)
     if missing is None:
         retry, fix = _near_copy(sequel, later)
@@ -74,7 +83,7 @@ def sql_recovery(sequel: Sequel) -> Recovery | None:
         return Recovery(call, call.cause, f"table {table}" if table else "SQL", retry, fix, call.query)
     what, found = missing
     *qualifiers, name = re.findall(r"[\w$]+", found["name"]) or [""]
-    retry, new = _renaming(query, what, name.lower(), later)
+    retry, new = _renaming(sequel, what, name.lower(), later)
     if what == "table":
         table, cause = name.lower(), call.cause
     else:
@@ -111,6 +120,11 @@ def attempts_in(query: str) -> list[str]:
     return [query, *(f"table {table}" for table in sorted(tables)), *columns]
 
 
+def _verb(call: Call) -> str:
+    verb = "".join(re.findall(r"\w+", call.query[:100].lower())[:1])
+    return "select" if verb == "with" else verb
+
+
 def _read(query: str) -> _Query:
     tokens = [token.strip('`"') or token for token in _TOKEN.findall(query)]
     words = [t for at, t in enumerate(tokens) if t != "." and tokens[at + 1 : at + 2] != ["."]]
@@ -137,8 +151,9 @@ def _table_before(query: _Query, column: str) -> str:
     return next((name for at, name in query.tables.items() if at >= start), next(iter(query.tables.values()), ""))
 
 
-def _renaming(query: _Query, what: str, name: str, later: Sequence[Call]) -> tuple[Call | None, str | None]:
+def _renaming(sequel: Sequel, what: str, name: str, later: Sequence[Call]) -> tuple[Call | None, str | None]:
     """A try that failed on something else may hold the new name, if a query that worked bears it out."""
+    query = _read(sequel.failed.query)
     worked = [(call, _read(call.query)) for call in later if call.has_worked]
     for call in later:
         other = _read(call.query)
@@ -152,7 +167,9 @@ def _renaming(query: _Query, what: str, name: str, later: Sequence[Call]) -> tup
         proofs = [retry for retry, proof in worked if retry.number >= call.number and new in proof.names(what).values()]
         # A name that is nothing like the wrong one may be a guess, unless it gave the task's last answer.
         is_borne_out = proofs and proofs[-1] is worked[-1][0] and not _NO_ROWS.fullmatch(proofs[-1].output.strip())
-        if proofs and (is_borne_out or _kinship(name, new) >= _AKIN_IN_PLACE):
+        has_more_in_common = bool(set(query.columns.values()) & set(other.columns.values()))
+        is_borne_out = is_borne_out and _verb(call) == "select" and (has_more_in_common or sequel.has_shown(new, call))
+        if proofs and (is_borne_out or _kinship(name, new) >= (_AKIN_IN_PLACE if _verb(call) != "drop" else 1)):
             return proofs[0], other.words[place]
     return None, None
 
@@ -193,7 +210,7 @@ def _near_copy(sequel: Sequel, later: Sequence[Call]) -> tuple[Call | None, Fix 
         new = list(_TOKEN.finditer(call.query or call.text))
         after = [token[0].lower() for token in new]
         if call.has_worked and likeness(before, after) >= _NEAR_COPY:
-            found = edits(before, after)
+            found = _joined(edits(before, after))
             changes = tuple(edit_of(_span(old, a, b), _span(new, b, a)) for a, b in found)
             # Other values make another question, unless they are what was wrong.
             values = [before[at].strip("'") for a, _ in found for at in a if not before[at][0].isalpha()]
@@ -201,8 +218,20 @@ def _near_copy(sequel: Sequel, later: Sequence[Call]) -> tuple[Call | None, Fix 
             if is_of_values and not any(mentions(failed.cause, value) for value in values):
                 continue
             is_small = len(found) <= MOST_EDITS and all(max(len(a), len(b)) <= _LONGEST_EDIT for a, b in found)
+            changes += tuple(setting_changes(failed, call))
             return call, Fix(changes, (), waited(failed, call), is_general=True) if is_small else None
     return None, None
+
+
+def _joined(found: list[tuple[range, range]]) -> list[tuple[range, range]]:
+    """Edits with one word between them read as one."""
+    joined = found[:1]
+    for old, new in found[1:]:
+        if old.start - joined[-1][0].stop <= 1:
+            joined[-1] = range(joined[-1][0].start, old.stop), range(joined[-1][1].start, new.stop)
+        else:
+            joined.append((old, new))
+    return joined
 
 
 def _span(tokens: Sequence[re.Match[str]], places: range, others: range) -> str:
