@@ -130,7 +130,7 @@ def _names_of(call: Call) -> list[str]:
     """A general tool's own name says nothing."""
     if call.sort not in GENERAL or call.sort == "code" or not (call.text or call.site):
         return [] if keeps_a_plan(call.step.name) else [call.step.name]
-    return subjects_of(call) if call.has_worked else []
+    return subjects_of(call) if call.has_worked or call.sort == "shell" else []
 
 
 def _most_telling(found: Sequence[Recovery]) -> Recovery | None:

@@ -77,12 +77,6 @@ _COMMAND = re.compile(
     r"|plan|play|remind|run|schedule|search|send|set|show|summari[sz]e|tell|translate|write) |帮我|给我",
     re.IGNORECASE,
 )
-_CHORE = re.compile(
-    r"(?:(?:now|please) )?(?:back up|build|bump|commit|compile|debug|deploy|fetch|fix|install|lint|merge|migrate"
-    r"|publish|pull|push|rebase|refactor|restart|revert|run|start|test|update|upgrade) (?:the|my|our|this|these|all)"
-    r"(?: (?!(?:always|every|each|never|only|before|after|when|with|to|from|in|on|as|i|we)\b)[\w.-]+){1,4}[.!]?",
-    re.IGNORECASE,
-)
 _ASSENT = re.compile(
     r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|go ahead|do it|please do|confirm(?:ed)?|got it|noted|understood|no|don['’]t"
     r"|i['’]ll (?:remember|keep)|sí|vale|oui|ja)\b|\W*(?:好|是的|对|可以|行|确认|不用|不要|明白|收到|记住)",
@@ -197,11 +191,6 @@ def before_revision(sentence: str) -> str:
 def commands(text: str) -> bool:
     """Whether it opens with one of the verbs that most errands do."""
     return bool(_COMMAND.match(text))
-
-
-def is_chore(text: str) -> bool:
-    """A bare errand, such as "Install our dependencies". It says nothing of whoever asks."""
-    return bool(_CHORE.fullmatch(text))
 
 
 def gist_of(text: str) -> tuple[str, ...]:

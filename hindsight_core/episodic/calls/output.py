@@ -64,7 +64,7 @@ _OF_THE_CODE = re.compile(
 _SUCCEEDED = re.compile(r"OK(?: \(.*\))?\Z|\W*\d+ passed(?!.*(?:failed|error))")
 _FRAMING = re.compile(r"\A\s*[│╷╵|] ?")
 _NOISE = re.compile(
-    r"\W*\Z|.*(?:Error is not recoverable|Exiting with failure|Child returned|ld returned)"
+    r"\W*\Z|Node\.js v|.*(?:Error is not recoverable|Exiting with failure|Child returned|ld returned)"
     r"|npm (?:ERR!|error) (?:code|errno|syscall|path|A complete log)|.*[:!]\s*$|.*\b[Ww]arning:"
 )
 _CUT_SHORT = re.compile(r"\W*output truncated\b", re.IGNORECASE)
@@ -104,7 +104,7 @@ def cause_in(output: str) -> str:
     """The one line that says most about why. "" if there is no output."""
     lines = lines_of(output)
     telling = [line for line in lines if not _NOISE.match(line)]
-    raised = [line for line in telling if _EXCEPTION.match(line) and not line.startswith("Error:")]
+    raised = [line for line in lines if _EXCEPTION.match(line) and not line.startswith("Error:")]
     reported = [line for line in map(str.lstrip, telling) if _is_a_report(line)]
     choices = [
         raised[-1:],

@@ -1,7 +1,7 @@
 """The steps that did a task, without its dead ends, and with the values that would differ next time marked."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from posixpath import basename
 from typing import Any, NamedTuple
 
@@ -10,8 +10,8 @@ from hindsight_core.episodic.calls.commands import Command, unquoted
 from hindsight_core.episodic.calls.retries import http, shell, sql
 from hindsight_core.episodic.calls.route import route_of
 from hindsight_core.episodic.calls.sorts import delegates
+from hindsight_core.episodic.calls.values import CLOSE, MARKED, OPEN, marked, values_in
 from hindsight_core.episodic.records import Episode
-from hindsight_core.episodic.results import references_in
 from hindsight_core.model.plain import as_text
 from hindsight_core.text.sizes import clip, one_line
 
@@ -21,16 +21,9 @@ _MOST_CHARS = 700
 _STEP_CHARS = 240
 _VALUE_CHARS = 24
 _MOST_ARGUMENTS = 4
-_OPEN, _CLOSE = "«", "»"
-_MARKED = re.compile(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}")
-_PIECE = re.compile(rf"({_MARKED.pattern}|[\w.@-]+)")
-_ASKED_VALUE = re.compile(r"""["“`']([^"”`'\n]{2,60})["”`'](?!\w)|([\w.+-]+@[\w.-]*\w|[\w.-]*\d(?:[\w.:-]*\w)?)""")
-_NAMES_A_THING = re.compile(r"\b(?:add|install|remove|uninstall|-b|-c|create|clone) (?:-\S+ )*([A-Za-z][\w.-]*)")
-_NAMED_IN_REQUEST = re.compile(r"\b(?:for|named|called|to) ([\w.-]*\w)")
-_MESSAGE = re.compile(r"""git (?:commit|tag)\b.* -\w?m ["']([^"']+)["']""")
+_PIECE = re.compile(rf"({MARKED.pattern}|[\w.@-]+)")
 _ADMITS_FAILURE = re.compile(r"could(?: not|n['’]t)|can(?:not|['’]t)|unable|failed|nothing to|无法|失败", re.IGNORECASE)
 _NO_SUCH_WAY = re.compile(r"not found|missing|\bno (?:such|rule|targets?)\b|not a \w+ command", re.IGNORECASE)
-_LITERAL = re.compile(r"'((?:[^']|'')+)'")
 _ASKS_TO_DESTROY = re.compile(
     r"\b(?:delet|remov|clean|clear|drop|reset|wip|purg|prun|kill|stop|uninstall|discard|rebuild|restart|forc)|删|清",
     re.I,
@@ -63,9 +56,9 @@ def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]
     acting = acting or [
         m for m in moves[-1:] if m.command and _is_an_inquiry(m.command, calls) and m.call.output.strip()
     ]
-    if not all(move.words for move in acting) or all(map(_is_edit, acting)) and not any(m.command for m in acting):  # noqa: RUF021
+    if not all(move.words for move in acting) or all(move.call.sort == "edit" for move in acting):
         return []
-    steps = [_marked(move, _values(request, move, calls)) for move in _on_their_lines(acting)]
+    steps = [_worded(move, request, calls) for move in _on_their_lines(acting)]
     return steps if len(steps) <= _MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
 
 
@@ -75,7 +68,7 @@ def asks_to_destroy(request: str) -> bool:
 
 def shape_of(steps: Iterable[str]) -> tuple[str, ...]:
     """Equal for procedures that differ only in their marked values."""
-    return tuple(_MARKED.sub(_OPEN, step) for step in steps)
+    return tuple(MARKED.sub(OPEN, step) for step in steps)
 
 
 def merged(latest: Sequence[str], earlier: Iterable[Sequence[str]]) -> list[str]:
@@ -88,15 +81,15 @@ def merged(latest: Sequence[str], earlier: Iterable[Sequence[str]]) -> list[str]
         for step, other in zip(steps, others, strict=True):
             if step[1] in ("enter", "click"):
                 continue  # An element by another name is another element.
-            differing = [at for at in range(1, len(step), 2) if step[at] != other[at] and _OPEN not in step[at]]
+            differing = [at for at in range(1, len(step), 2) if step[at] != other[at] and OPEN not in step[at]]
             # The first words name the program or the tool. Where they differ, the way has changed.
             for at in differing if len(differing) <= 2 and min(differing, default=0) > 3 else ():
-                step[at] = f"{_OPEN}{step[at]}{_CLOSE}"
+                step[at] = f"{OPEN}{step[at]}{CLOSE}"
     return ["".join(step) for step in steps]
 
 
 def describe_steps(steps: Sequence[str], *, chinese: bool = False, basis: str = "") -> str:
-    varies = any(_OPEN in step for step in steps)
+    varies = any(OPEN in step for step in steps)
     notes = [basis] * bool(basis) + [("«»内的值因次而异" if chinese else "«» marks what varies")] * varies
     heading = ("有效的步骤" if chinese else "steps that worked") + (f" ({'; '.join(notes)})" if notes else "")
     numbered = (f"({number}) {step}" for number, step in enumerate(steps, 1))
@@ -156,7 +149,7 @@ def _value(value: Any) -> str:
     text = "" if isinstance(value, dict | list) else one_line(as_text(value)[:100])
     if not text or len(text) > _VALUE_CHARS:
         return "…"
-    return text if isinstance(value, bool) or re.fullmatch(r"\d", text) else f"{_OPEN}{text}{_CLOSE}"
+    return text if isinstance(value, bool) or re.fullmatch(r"\d", text) else f"{OPEN}{text}{CLOSE}"
 
 
 def _is_look(move: Move) -> bool:
@@ -197,6 +190,8 @@ def _without_dead_ends(moves: list[Move], calls: Sequence[Call], found: Sequence
 
 
 def _is_within(move: Move, failed: int, retry: int, sort: str) -> bool:
+    if sort == "http":
+        return failed < move.call.number < retry and move.words.startswith("GET ")
     if sort == "shell" and move.command and not move.command.is_setting:
         return failed < move.call.number < retry and not _is_edit(move) and not _is_errand(move)
     return False
@@ -268,30 +263,12 @@ def _on_their_lines(moves: list[Move]) -> list[Move]:
     return joined
 
 
-def _values(request: str, move: Move, calls: Sequence[Call]) -> set[str]:
-    """Those that came from the request, and ids that an earlier call returned."""
+def _worded(move: Move, request: str, calls: Sequence[Call]) -> str:
+    """An edit that takes nothing from the request mended one thing once, and would be wrong to run again."""
     if move.call.sort == "typed":
-        return set()
-    request = request[:2_000]
-    values = {quoted or bare for quoted, bare in _ASKED_VALUE.findall(re.sub(r"https?://[^/\s]+", " ", request))}
-    values |= {value.removeprefix("v") for value in values if re.match(r"v\d+\.", value)}
-    asked = request.lower()
-    named = (*_NAMES_A_THING.findall(move.words), *(each.strip("%") for each in _LITERAL.findall(move.call.query)))
-    operands = {unquoted(word) for word in move.command.operands} if move.command else set()
-    values |= operands.intersection(_NAMED_IN_REQUEST.findall(request))
-    values |= set(_MESSAGE.findall(move.words))
-    values |= {each for each in _LITERAL.findall(move.call.query) if values.intersection(re.findall(r"\d+", each))}
-    values |= {word for word in named if re.search(rf"(?<!\w){re.escape(word.lower())}(?!\w)", asked)}
-    earlier = [call for call in calls if call.number < move.call.number and call.has_worked][-3:]
-    ids = (id for id in references_in(move.words) if id.isdigit() or re.fullmatch(r"[\da-f-]{7,}", id))
-    return values | {id for id in ids if any(id in call.output for call in earlier)}
-
-
-def _marked(move: Move, values: Set[str]) -> str:
-    present = sorted((value for value in values if value and value in move.words), key=len, reverse=True)
-    if not present or move.words.strip("`") in present:
         return move.words
-    choices = "|".join(map(re.escape, present))
-    kept = rf"{_MARKED.pattern}|https?://[^/\s]+|[12]?>&[12]"
-    pattern = rf"{kept}|(?P<value>(?:(?<![\w.])|(?<=\bv)|(?<=_))(?:{choices})(?![A-Za-z\d]|\.\d))"
-    return re.sub(pattern, lambda found: f"{_OPEN}{found[0]}{_CLOSE}" if found["value"] else found[0], move.words)
+    words = marked(move.words, values_in(move.words, move.call, move.command, request, calls))
+    if move.command and move.command.is_edit and move.command.program in ("sed", "perl"):
+        is_general = OPEN in words.rpartition(" ")[0]
+        return words if is_general else f"edit {' '.join(move.command.written)}"
+    return words

@@ -54,14 +54,15 @@ def attempts_in(call: Call) -> list[str]:
 def subjects_of(call: Call) -> list[str]:
     """The programs, tables or site that a general tool's call uses."""
     if call.query:
-        return [f"table {table}" for table in sql.tables_in(call.query)]
+        return [f"table {table}" for table in sql.tables_in(call.query) if not sql.is_look(call.query)]
     acting = (each for each in call.commands if not (each.is_look or each.is_edit or each.is_setting))
     return [each.name for each in acting] or [call.site] * bool(call.site)
 
 
 def describe_fix(fix: Fix, *, chinese: bool = False) -> str:
     """What made the retry work, as words that follow "worked": "with delay=2"."""
-    changes = ", ".join(_describe_change(change, chinese) for change in fix.changes[:_MOST_NAMED])
+    named = [_describe_change(change, chinese) for change in fix.changes[:_MOST_NAMED]]
+    changes = (" and " if fix.is_general and "," in "".join(named) else ", ").join(named)
     changes += ", …" * (len(fix.changes) > _MOST_NAMED)
     first = (" and " if fix.is_general else ", ").join(fix.called_first[:_MOST_NAMED])
     if changes or first:

@@ -1,11 +1,13 @@
 """Whether a lesson is due for a request, and how well it suits it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from hindsight_core.episodic.calls.output import is_of_the_setting
 from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST
 from hindsight_core.episodic.records import Key
@@ -20,9 +22,11 @@ from hindsight_core.text.terms import hash_term, is_lone_character, terms_of
 _ON_TOPIC_SHARE = 0.6
 _OTHER_TYPE = 0.6
 # Where 1 is near enough for the task itself to be recalled.
-_NEAR, _NEAR_FOR_A_CORRECTION, _NEAR_WITH_A_WORD = 0.6, 0.45, 0.3
+_NEAR, _NEAR_IF_BROAD, _NEAR_WITH_A_WORD = 0.6, 0.45, 0.3
 _WITHOUT_A_FIX = 0.6
 _SHARE_OF_NEAREST = 0.7
+_TERMS_OF_A_BRIEF = 20
+_CODE = re.compile(r"`\S|>>> |Traceback|\w\(\)|\b[a-z]{1,40}_[a-z]+\(")
 _ANY_ERRAND = frozenset(
     terms_of("write run check add list find create update fix use set open read send call start error fail fails tool")
 )
@@ -39,6 +43,8 @@ class Bearing:
     def __init__(self, evidence: EvidenceTable, search: Search, episodes: Found) -> None:
         self._query = query = search.query
         self._has_tools = search.tools is not None
+        # Work on code will meet whatever is missing from its surroundings, whatever its subject.
+        self._is_coding = len(query.terms) >= _TERMS_OF_A_BRIEF and bool(_CODE.search(query.text))
         self._sites = sites_named(query.text)
         self._asked = {hash_term(term) for term in query.terms if not is_lone_character(term)}
         subject = (term for term, is_subject in zip(query.terms, query.subject, strict=True) if is_subject)
@@ -95,9 +101,13 @@ class Bearing:
             return True
         if self._query.task_type is not None and self._query.task_type in row.digest["types"]:
             return True
+        if self._is_coding and row.digest.get("sort") in ("shell", "code") and is_of_the_setting(row.digest["error"]):
+            return True
         shared = len(self._matched(row) & self._subject)
         closeness = self._closeness.get(topic(ERROR, row.id), 0)
-        if closeness and (shared or (row.digest.get("sort") == CORRECTION and closeness >= _NEAR_FOR_A_CORRECTION)):
+        # A rule or a table's name holds for requests that are worded very differently.
+        is_broad = row.digest.get("sort") in (CORRECTION, "sql")
+        if closeness and (shared or (is_broad and closeness >= _NEAR_IF_BROAD)):
             return True
         # Where meaning cannot be compared, fewer words have to do.
         enough = len(self._subject) / (2 if self._query.vector is None else 1)

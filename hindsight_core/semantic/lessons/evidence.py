@@ -88,10 +88,10 @@ def asked_terms(request: str | None) -> list[int]:
 
 
 def fixes_among(found: Sequence[Recovery]) -> dict[str, dict[str, Any]]:
-    """The detail of each lesson's last fix."""
+    """The detail of each lesson's last fix. Of a command's tries, the first is the one that will be made again."""
     fixes = {}
     for recovery in found:
-        if fix := recovery.fix:
+        if (fix := recovery.fix) and not (fix.is_general and lesson_from(recovery) in fixes):
             detail = {
                 "lesson": (lesson := lesson_from(recovery)),
                 "changes": [astuple(change) for change in fix.changes[:_MOST_CHANGES]],

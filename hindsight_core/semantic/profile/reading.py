@@ -21,6 +21,7 @@ from hindsight_core.semantic.profile.records import EntryKind, Saying
 from hindsight_core.semantic.profile.statements import find_statements, statements_in
 from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.text.redaction import REDACTED
+from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.sizes import shorten_middle
 from hindsight_core.text.terms import hash_label, short_hash
 from hindsight_core.text.unicode import normalized
@@ -33,8 +34,15 @@ _AT = attrgetter("at")
 # A statement that is this much of its episode shares that one's vector, and costs no call to the embedder.
 _SHARING_LENGTH = 0.6
 _LIFTED_SHARE = 0.2
+_OPENING_CHARS = 1_000
 _WORD = re.compile(r"\w+[+#]*|[-+<>=$€£¥%](?=\s?\d)")
-_ERRAND_ON_A_SITE = re.compile(r"(?!.*\b(?:i|we|is|are|always|never|every|when\w*|only)\b).*https?://.*", re.IGNORECASE)
+# A verb and its object, or an address, with nothing of the writer and nothing that says it lasts.
+_ERRAND = re.compile(
+    r"(?!.*\b(?:i|we|is|are|always|never|every|each|when\w*|only|usual|favou?rite|prefer\w*|from now|next time)\b)"
+    r"(?:(?:please |now )?(?!(?:love|hate|like|need|got|keep|avoid|use|for|as|with|in|at|on|since|\w+ed)\b)[a-z]+ "
+    r"(?:up |out )?(?:the|my|our|an?|all|this|these|last)\b|.*https?://).*",
+    re.IGNORECASE,
+)
 _PADDING = frozenset(["really", "very", "so", "also", "just", "actually", "absolutely", "please", "btw", "oh", "and"])
 
 
@@ -71,7 +79,7 @@ def sayings_in(scope: Scope, episode: Episode, earlier: Callable[[], Sequence[st
             for text, sort, confidence in statements_in(words, earlier)
             # What everyone shares has no "I".
             if REDACTED not in text and (scope.user_id != EVERY or sort == "order")
-            if not (episode.kind == "task" and _ERRAND_ON_A_SITE.fullmatch(text))
+            if not (episode.kind == "task" and sort != "health" and _ERRAND.fullmatch(text) and text in _opening(words))
         ]
     is_named = episode.speaker and episode.speaker.casefold() not in (*USER_SPEAKERS, scope.user_id.casefold())
     speaker = episode.speaker if is_named and not is_of_a_group(episode) else None
@@ -79,6 +87,11 @@ def sayings_in(scope: Scope, episode: Episode, earlier: Callable[[], Sequence[st
         Saying(entry_id(text, speaker, kind), episode.id, text, kind, sure, speaker, episode.session_id, episode.at)
         for text, kind, sure in found
     ]
+
+
+def _opening(request: str) -> str:
+    """Where the errand itself stands. "Give me the answer in euros", further on, may be meant to last."""
+    return request[: next((end for _, end in sentence_spans(request[:_OPENING_CHARS])), 0)]
 
 
 class Reader:

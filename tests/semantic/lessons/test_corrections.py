@@ -60,9 +60,13 @@ def test_the_latest_correction_is_read_first(memory):
     assert "the latest correction is first" in found.to_prompt()
 
 
-def test_an_errand_is_no_standing_request(memory):
-    record(memory, "Install our dependencies", sh("npm ci"))
+@pytest.mark.parametrize(
+    "errand", ["Install our dependencies", "Sign the release archive, and then clear out the build folder"]
+)
+def test_an_errand_is_no_standing_request(memory, errand):
+    record(memory, errand, sh("npm ci"))
     assert memory.profile() == []
+    assert memory.recall(errand, profile=True).profile == []
 
 
 def test_nobody_but_the_user_corrects(memory):

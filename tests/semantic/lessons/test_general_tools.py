@@ -38,7 +38,12 @@ def shown(memory, request, tools=("bash", "sql", "http", "refund"), **options):
         ([sh("cp a b", "cp: -r not specified; omitting directory 'a'", 1), sh("cp -r a b")], "with -r"),
         ([NO_KIOSK, ("bash", {"command": "pytest tests/a.py", "cwd": "api"}, PASSED)], "with cwd=api"),
         ([NO_KIOSK, ("bash", {"command": ["bash", "-lc", "A=1 pytest tests/a.py"]}, PASSED)], "with A=1"),
+        (
+            [NO_PYTEST, sh("pip install pytest"), sh("python -m pytest tests", PASSED)],
+            "after `pip install pytest`, with pytest → python -m pytest",
+        ),
         # No true retry.
+        ([sh('python -c "import kiosk"', NO_MODULE, 1), sh('python -c "import os"')], None),
         ([sh("npm test", 'npm error Missing script: "test"', 1), sh("npm run lint")], None),
         ([sh("systemctl restart nginx", "Job for nginx failed.", 1), sh("systemctl restart redis")], None),
         ([sh("git branch -D old", "error: branch 'old' not found", 1), sh("git branch -D older")], None),
@@ -159,6 +164,13 @@ def test_a_one_off_comes_for_like_requests_and_an_established_one_for_any(real_m
     record(real_memory, "Share the branch", NO_BRANCH, at=day(1))
     assert "origin dev" in shown(real_memory, HAIKU)
     assert shown(real_memory, HAIKU, tools=["sql"]) == ""
+
+
+def test_work_on_code_hears_of_what_is_not_installed(memory):
+    record(memory, "Check it", NO_PYTEST)
+    brief = " ".join(f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    assert shown(memory, brief) == ""
+    assert "command not found" in shown(memory, f"`parse` is wrong: {brief}")
 
 
 def test_a_one_off_goes_once_the_very_call_has_worked(memory):

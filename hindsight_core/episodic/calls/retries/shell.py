@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from posixpath import basename
 
 from hindsight_core.episodic.calls.call import Call, Change, Fix, Recovery
@@ -23,6 +24,7 @@ from hindsight_core.episodic.calls.retries.sequel import (
     waited,
 )
 from hindsight_core.episodic.calls.sorts import delegates
+from hindsight_core.episodic.calls.values import marked, named_in
 from hindsight_core.text.terms import STOP_WORDS
 
 _EXAMPLE_CHARS = 120
@@ -198,7 +200,7 @@ class _Search:
         own = _arguments_at(before, self._command)
         for at in old:
             word = unquoted(before[at])
-            is_a_flags_value = before[at - 1].startswith("-") and not self._command.is_destructive
+            is_a_flags_value = before[at - 1].startswith("-") and not (self._command.is_destructive or retry.is_inline)
             if at < own or word.startswith("-") or (is_a_flags_value and not self._is_doubtful):
                 continue
             is_respelt = any(word in each for each in added) and bool(_INSTALLING.search(self._command.text))
@@ -229,7 +231,8 @@ class _Search:
         own, changes = _words(later, command), [*changes, *setting_changes(self._call, later)]
         done = [each for each in self._between if not (each.is_setting and each.words[-1] in own)]
         told = " ".join([self._call.cause, *(change.after or "" for change in changes if not self._is_missing)])
-        first = [each for each in done if self._bears(each, told) and not (changes and self._is_missing)]
+        is_replaced = self._is_missing and command.program != self._command.program
+        first = [each for each in done if self._bears(each, told) and not is_replaced]
         if not (first or changes):
             first = [each for each in done if not each.is_edit]
             if self._has_edited or any(each.is_destructive for each in first):
@@ -246,6 +249,9 @@ class _Search:
             and command.program not in self._written
             else ""
         )
+        asked = named_in(self._sequel.request, command)
+        changes = [replace(each, after=each.after and marked(each.after, asked)) for each in changes]
+        example = marked(example, asked)
         return Fix(
             tuple(changes),
             tuple(dict.fromkeys(f"`{each.text}`" for each in first)),

@@ -10,7 +10,6 @@ from hindsight_core.semantic.profile.statements import cues
 from hindsight_core.semantic.profile.statements.classifier import shipped_model
 from hindsight_core.semantic.profile.statements.own_words import MAX_CHARS, SET_OFF, Span, masked, own_sentences
 from hindsight_core.text.unicode import lowered
-from hindsight_core.text.utterances import is_chore
 
 Sort = Literal["order", "health", "preference", "circumstance"]
 Manner = Literal["terse", "usual", "small talk"]
@@ -113,7 +112,7 @@ def find_with(classify: Classifier, text: str, *, with_remarks: bool = False) ->
     return [
         Statement(text[start:end], sort, round(confidence, 3))
         for (start, end), sort, confidence, _ in chosen
-        if not (cues.NAMES_NOTHING.match(lower, start, end) or is_chore(text[start:end]))
+        if not cues.NAMES_NOTHING.match(lower, start, end)
     ]
 
 
