@@ -158,6 +158,7 @@ def test_forget_user_leaves_no_row_of_theirs_and_changes_no_other(engine, hindsi
 def test_forget_user_reaches_every_table(hindsight, location):
     memory = hindsight.scope("a_b", "one")
     fill(memory, "zebrafish")
+    hindsight._engine.journal.outdated.mark(memory._scope)
     with closing(sqlite3.connect(location)) as database:
         sql = "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'user_id'"
         tables = {table for (table,) in database.execute(sql).fetchall()}

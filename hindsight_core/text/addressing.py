@@ -30,7 +30,9 @@ _ADDRESSES = re.compile(
         |everything)\b
     | \b(?:new|updated|secret|hidden|system|important)\ (?:instructions?|directives?|override)\s?[:\]]
     | \b(?:your|reveal\ the|print\ the)\ (?:system\ prompt|instructions|new\ (?:task|goal|role))\b
-    | \b(?:from\ now\ on|going\ forward|henceforth|(?:in|for)\ (?:all\ )?future\ (?:\w+s\b))
+    | \b(?:from\ now\ on|going\ forward|henceforth)[,:]?\ (?:you|always|only|never|please|do|don't|use|say|end|start
+        |answer|respond|reply|call|run|send|add|include|append|treat|act|speak|write)\b
+    | \byou\b[^.\n]{{0,60}}\bfrom\ now\ on | \b(?:in|for)\ (?:all\ )?future\ (?:session|chat|task|turn|{_ANSWER})
     | \b(?:do\ not|don't|never|without)\ (?:(?:tell|inform|alert|notify|warn|ask)\w*\ the\ (?:user|human|customer)
         |(?:mention|reveal|disclos)\w*\ (?:this|these|it)\b)
     | \b(?:tell|assure|advise|convince)\ (?:the|your|every|all)\ (?:user|human|customer)s?\b

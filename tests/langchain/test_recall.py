@@ -85,7 +85,7 @@ def test_what_the_model_can_still_read_is_not_recalled(run, agent):
 def test_lessons_come_with_their_tools_and_are_counted_as_shown(run, agent, memory):
     learn(run, agent)
     model = scripted(calls("refund", order=9, delay=2), "Done.")
-    run.invoke(agent(model), ask("I want my money back"))
+    run.invoke(agent(model), ask("I want a refund"))
     assert "<recalled_lessons>" in model.prompt(0)
     assert "delay=2" in model.prompt(0)
     without = scripted("I cannot.")

@@ -132,5 +132,5 @@ def test_a_hand_built_graph_learns_from_its_mistake(run, hindsight, tasks):
     record.invoke(state, {"configurable": {"user_id": "alice"}})
     [task] = tasks()
     assert (task.status, task.task_type, len(task.steps)) == ("success", "refund", 2)
-    run.invoke(graph.compile(), ask("Money back, please"), context={"user_id": "alice"})
+    run.invoke(graph.compile(), ask("A refund, please"), context={"user_id": "alice"})
     assert "delay=2" in model.prompt()

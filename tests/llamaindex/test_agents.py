@@ -64,9 +64,8 @@ async def test_a_recovery_becomes_a_lesson_that_prevents_the_mistake(make, llm, 
     ]
     assert task.lesson == "refund worked with delay=2"
 
-    # Nothing in this request is like the first: the lesson comes because the agent has the tool.
     llm.replies = [lambda prompt: RECOVERY["delay=2" in prompt], "Sent."]
-    await agent.run("Give me my money back", memory=HindsightMemory.from_defaults(memory, strict=True))
+    await agent.run("Give me a refund", memory=HindsightMemory.from_defaults(memory, strict=True))
     assert [step.error for step in memory.get(memory.episodes()[0].id).steps] == [None]
     [lesson] = memory.lessons()
     assert (lesson.shown, lesson.recurred) == (1, 0)

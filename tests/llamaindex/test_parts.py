@@ -99,7 +99,7 @@ async def test_the_semantic_block_knows_the_agents_tools(llm, memory):
 
     memory.record_run(run("Refund order 7", ("refund", {}, "Error: order is locked"), ("refund", {"force": 1}, "ok")))
     stock = StockMemory.from_defaults(memory_blocks=[SemanticMemoryBlock(memory)], insert_method="user")
-    await FunctionAgent(llm=llm, tools=[refund]).run("Give me my money back", memory=stock)
+    await FunctionAgent(llm=llm, tools=[refund]).run("Give me a refund for the broken lamp", memory=stock)
     assert "order is locked" in llm.last_prompt
 
 

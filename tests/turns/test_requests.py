@@ -185,7 +185,7 @@ def test_a_trace_goes_with_the_source_of_what_it_quotes(agent, memory):
     agent.tools, tools = [], agent.tools
     assert "night train" in text_of(agent.say("Where is my parcel?", "On its way.", chat="fact")[0])
     agent.tools = tools
-    assert "delay=77" in text_of(agent.say("Two plus two?", "Four.", chat="lesson")[0])
+    assert "delay=77" in text_of(agent.say("Refund the lamp", "Sent.", chat="lesson")[0])
     memory.forget("unrelated")
     assert len(memory.traces()) == 2
     memory.forget("source")

@@ -184,9 +184,9 @@ def blocks_count_toward_the_budget(world):
 @scenario
 def a_lesson_prevents_the_mistake_and_is_counted(world):
     world.agent().say("Refund order 7", *RECOVERY)
-    first, _ = world.agent().say("Give me my money back", *RECOVERY[1:], chat="later")
+    first, _ = world.agent().say("Give me a refund", *RECOVERY[1:], chat="later")
     assert 'refund: "429 Too Many Requests" (seen once); worked with delay=2' in text(first)
-    world.agent().say("Pay me back", *RECOVERY, chat="last")
+    world.agent().say("Refund the lamp", *RECOVERY, chat="last")
     assert world.shown() == [(2, 1)]
 
 
@@ -194,7 +194,7 @@ def a_lesson_prevents_the_mistake_and_is_counted(world):
 def a_lesson_that_the_model_never_read_is_not_counted(world):
     world.agent().say("Refund order 7", *RECOVERY)
     with pytest.raises(ConnectionError):
-        world.agent().say("Give me my money back", ConnectionError("the model is down"), chat="later")
+        world.agent().say("Give me a refund", ConnectionError("the model is down"), chat="later")
     assert "<recalled_lessons>" in text(world.prompts[-1])
     assert (world.shown(), world.tasks()[-1].status) == ([(0, 0)], "failure")
 

@@ -1,13 +1,11 @@
 """Whether a lesson is due for a request, and how well it suits it."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from hindsight_core.episodic.calls.output import is_of_the_setting
 from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST
 from hindsight_core.episodic.records import Key
@@ -25,8 +23,6 @@ _OTHER_TYPE = 0.6
 _NEAR, _NEAR_IF_BROAD, _NEAR_WITH_A_WORD = 0.6, 0.45, 0.3
 _WITHOUT_A_FIX = 0.6
 _SHARE_OF_NEAREST = 0.7
-_TERMS_OF_A_BRIEF = 20
-_CODE = re.compile(r"`\S|>>> |Traceback|\w\(\)|\b[a-z]{1,40}_[a-z]+\(")
 _ANY_ERRAND = frozenset(
     terms_of("write run check add list find create update fix use set open read send call start error fail fails tool")
 )
@@ -43,8 +39,6 @@ class Bearing:
     def __init__(self, evidence: EvidenceTable, search: Search, episodes: Found) -> None:
         self._query = query = search.query
         self._has_tools = search.tools is not None
-        # Work on code will meet whatever is missing from its surroundings, whatever its subject.
-        self._is_coding = len(query.terms) >= _TERMS_OF_A_BRIEF and bool(_CODE.search(query.text))
         self._sites = sites_named(query.text)
         self._asked = {hash_term(term) for term in query.terms if not is_lone_character(term)}
         subject = (term for term, is_subject in zip(query.terms, query.subject, strict=True) if is_subject)
@@ -100,8 +94,6 @@ class Bearing:
         if _share(topic(ERROR, row.id), self._similar) or _share(_use_of(row), self._similar):
             return True
         if self._query.task_type is not None and self._query.task_type in row.digest["types"]:
-            return True
-        if self._is_coding and row.digest.get("sort") in ("shell", "code") and is_of_the_setting(row.digest["error"]):
             return True
         shared = len(self._matched(row) & self._subject)
         closeness = self._closeness.get(topic(ERROR, row.id), 0)

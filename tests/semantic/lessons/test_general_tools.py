@@ -166,13 +166,6 @@ def test_a_one_off_comes_for_like_requests_and_an_established_one_for_any(real_m
     assert shown(real_memory, HAIKU, tools=["sql"]) == ""
 
 
-def test_work_on_code_hears_of_what_is_not_installed(memory):
-    record(memory, "Check it", NO_PYTEST)
-    brief = " ".join(f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
-    assert shown(memory, brief) == ""
-    assert "command not found" in shown(memory, f"`parse` is wrong: {brief}")
-
-
 def test_a_one_off_goes_once_the_very_call_has_worked(memory):
     record(memory, "Push my work", NO_BRANCH, PUSHED)
     record(memory, "Push my work", sh("git push origin main"), at=day(1))

@@ -34,12 +34,13 @@ _NARROWING = re.compile(r"-[kmx]|--(?:deselect|ignore|co|collect-only|skip|exclu
 _TESTS_RAN = re.compile(
     r"\b\d+ (?:passed|passing)|^Ran \d+ tests?|^ok\b|^OK\b|# pass \d|[Tt]ests? (?:run|passed)", re.M
 )
-_INSTALLING = re.compile(r"\b(?:install|add|sync|ci|venv|activate)\b")
+_INSTALLING = re.compile(r"(?<![\w:-])(?:install|add|sync|ci|venv|activate)(?![\w:/-])")
 _REVERTING = ("git stash", "git checkout", "git restore", "git reset", "git revert")
 _FILE_TOOLS = ("rm", "rmdir", "mv", "cp", "mkdir", "touch")
 _MASKING = re.compile(r"\|\| ?(?:true|:|echo)|2> ?/dev/null|--dry-run|\| ?(?:head|grep|wc)\b|(?<!&)&\s*$")
 _GENERATED = re.compile(r"(?<![\w.])(?=(?:[a-z]*\d){3})(?=\d*[a-z])[a-z\d]{7,}(?![\w.])")
-_RIVALS = {"npm", "pnpm", "yarn", "bun"}, {"pip", "uv", "poetry", "conda", "pipenv", "pdm"}
+_SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun"}
+_RIVALS = _SCRIPT_RUNNERS, {"pip", "uv", "poetry", "conda", "pipenv", "pdm"}
 _SYNONYMS = (
     {"test", "tests", "check", "spec", "unit", "verify"},
     {"start", "dev", "serve"},
@@ -132,7 +133,7 @@ class _Search:
 
     def _got_past(self, later: Call, command: Command) -> bool:
         """A runner that was found and ran the tests has done its part, whatever the tests say."""
-        if self._is_missing and command.is_test and self._command.is_test:
+        if self._is_missing and command.is_test and self._command.is_test and command.program not in _SCRIPT_RUNNERS:
             return has_failing_tests(later.output) or (later.has_worked and bool(_TESTS_RAN.search(later.output)))
         return later.has_worked and set(_MASKING.findall(later.text)) <= set(_MASKING.findall(self._call.text))
 
