@@ -202,6 +202,7 @@ class Memory(Handle):
 
     def get(self, id: str) -> Episode:
         """One episode of this scope, with its steps."""
+        self._engine.relearning.begin(self._scope)
         self._engine.recorder.close_abandoned(self._scope)
         episode = self._engine.journal.table.get(self._scope, [check_text("id", id)], with_steps=True).get(id)
         if episode is None:
@@ -222,6 +223,7 @@ class Memory(Handle):
     ) -> list[Episode]:
         """This scope's episodes, newest first, without their steps. `archived=None` lists both sorts."""
         matching = filter_of(kind, task_type, status, session_id, since, before, archived)
+        self._engine.relearning.begin(self._scope)
         self._engine.recorder.close_abandoned(self._scope)
         return self._engine.journal.table.newest(self._scope, matching, _limit(limit))
 
@@ -301,6 +303,7 @@ class Memory(Handle):
         """
         if check_flag("history", history) and as_of is not None:
             raise InvalidInputError("history lists the facts of all times, and as_of those of one. Pass only one.")
+        self._engine.relearning.begin(self._scope)
         found = listed(
             self._engine.facts.graph,
             self._scope,

@@ -143,7 +143,7 @@ def _telling_failure(episode: Episode, calls: Sequence[Call]) -> tuple[str, str]
     steps = episode.steps
     recovery = _most_telling(recoveries(episode, calls))
     if recovery and steps[-1].kind != "exception":
-        return recovery.subject or recovery.failed.step.name, recovery.cause
+        return recovery.subject or recovery.failed.step.name, recovery.cause.removeprefix(f"{recovery.subject}: ")
     failed = fatal_step(episode) or next((s for s in reversed(steps) if s.error and s.kind != "call"), None)
     return (failed.name, call_of(failed).cause) if failed else None
 

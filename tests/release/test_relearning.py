@@ -1,5 +1,6 @@
 """The fixtures were written by the release of format 4, from model-written runs of a shell, SQL and a web tool."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -51,6 +52,12 @@ def test_a_released_store_loses_its_false_fixes_and_keeps_its_feedback(store):
     for _ in range(2):
         with Hindsight(store) as hindsight:
             check_derived_again(hindsight.scope("ada", "coder"))
+
+
+@pytest.mark.parametrize("read", [lambda m: m.get("install"), lambda m: m.episodes(), lambda m: m.facts()])
+def test_any_first_read_is_free_of_them(store, read):
+    with Hindsight(store) as hindsight:
+        assert not re.search("command=|changing command", repr(read(hindsight.scope("ada", "coder"))))
 
 
 def test_a_released_export_does_too(location, tmp_path, monkeypatch):

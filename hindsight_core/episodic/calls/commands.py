@@ -146,18 +146,18 @@ class Command:
     @cached_property
     def is_look(self) -> bool:
         """Whether it only reads."""
-        if (
-            self.is_edit
-            or self.is_destructive
-            or "-exec" in self.words
-            or ("xargs" in self.piped and not self.is_search)
-        ):
+        if self.is_edit or self.is_destructive or "-exec" in self.words or self._feeds_a_program:
             return False
         if self.prints_text or {"--help", "--version"} & set(self.arguments):
             return True
         verb = self.name.partition(" ")[2]
         is_listing = verb in _LISTING_SUBCOMMANDS and len(self.operands) == 1 and self.program in ("git", "npm")
         return is_listing or (verb in _LOOKING_SUBCOMMANDS and self.name != "go get")
+
+    @property
+    def _feeds_a_program(self) -> bool:
+        after = self.piped[self.piped.index("xargs") + 1 :] if "xargs" in self.piped else ()
+        return next((word for word in after if word[0].isalpha()), "echo") not in _LOOKS - {"sed"}
 
     @cached_property
     def prints_text(self) -> bool:

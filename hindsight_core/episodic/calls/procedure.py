@@ -15,8 +15,9 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.model.plain import as_text
 from hindsight_core.text.sizes import clip, one_line
 
+MOST_STEPS = 20
+
 _MOST_CALLS = 200
-_MOST_STEPS = 20
 _MOST_CHARS = 700
 _STEP_CHARS = 240
 _VALUE_CHARS = 24
@@ -28,6 +29,7 @@ _ASKS_TO_DESTROY = re.compile(
     r"\b(?:delet|remov|clean|clear|drop|reset|wip|purg|prun|kill|stop|uninstall|discard|rebuild|restart|forc)|删|清",
     re.I,
 )
+_BY_LINE = re.compile(r"""-i\S* ['"]?\d""")
 _WRITING_SQL = re.compile(r"\s*(?:insert|update|delete|create|alter|drop|truncate|begin|commit)\b", re.IGNORECASE)
 _DESTROYING_SQL = re.compile(r"\s*(?:delete|drop|truncate)\b", re.IGNORECASE)
 
@@ -50,7 +52,7 @@ def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]
     moves = [move for call in calls if call.has_worked for move in _moves(call, route)]
     moves = _without_scratch(_without_dead_ends(moves, calls, found, request), calls)
     acting = _last_of_each(_without_undone(_without_drafts([move for move in moves if not _is_look(move)])))
-    if len(acting) > _MOST_STEPS or sum(len(move.words) for move in acting) > _MOST_CHARS:
+    if len(acting) > MOST_STEPS or sum(len(move.words) for move in acting) > _MOST_CHARS:
         acting = [move for move in acting if not _is_edit(move)]
     # A question may be answered by one look, if that showed something.
     acting = acting or [
@@ -59,7 +61,8 @@ def procedure_of(task: Episode, calls: Sequence[Call], found: Sequence[Recovery]
     if not all(move.words for move in acting) or all(move.call.sort == "edit" for move in acting):
         return []
     steps = [_worded(move, request, calls) for move in _on_their_lines(acting)]
-    return steps if len(steps) <= _MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
+    steps = [step for at, step in enumerate(steps) if not (step.startswith("edit ") and step in steps[:at])]
+    return steps if len(steps) <= MOST_STEPS and sum(map(len, steps)) <= _MOST_CHARS else []
 
 
 def asks_to_destroy(request: str) -> bool:
@@ -269,6 +272,6 @@ def _worded(move: Move, request: str, calls: Sequence[Call]) -> str:
         return move.words
     words = marked(move.words, values_in(move.words, move.call, move.command, request, calls))
     if move.command and move.command.is_edit and move.command.program in ("sed", "perl"):
-        is_general = OPEN in words.rpartition(" ")[0]
+        is_general = OPEN in words.rpartition(" ")[0] and "\n" not in request.strip() and not _BY_LINE.search(words)
         return words if is_general else f"edit {' '.join(move.command.written)}"
     return words

@@ -1,5 +1,6 @@
 """Which of a task's failed calls teach something, what put each right, and how that is worded."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from hindsight_core.text.addressing import LEFT_OUT
 
 _SHORTEST_WAIT_SECONDS = 1
 _MOST_NAMED = 3
+_A_PROGRAM = re.compile(r"[\w./+-]+")
 # Each costs a search of the calls after it.
 _MOST_SEARCHES = 100
 
@@ -56,6 +58,7 @@ def subjects_of(call: Call) -> list[str]:
     if call.query:
         return [f"table {table}" for table in sql.tables_in(call.query) if not sql.is_look(call.query)]
     acting = (each for each in call.commands if not (each.is_look or each.is_edit or each.is_setting))
+    acting = (each for each in acting if _A_PROGRAM.fullmatch(each.program))
     return [each.name for each in acting] or [call.site] * bool(call.site)
 
 

@@ -10,7 +10,8 @@ from hindsight_core.episodic.results import references_in
 OPEN, CLOSE = "«", "»"
 MARKED = re.compile(f"{OPEN}[^{CLOSE}]*{CLOSE}")
 
-_REQUEST_CHARS = 2_000
+# Past this a request describes a problem, and its numbers and names are no arguments.
+_REQUEST_CHARS = 400
 _RESULTS_READ = 3
 _ASKED_VALUE = re.compile(r"""["“`']([^"”`'\n]{2,60})["”`'](?!\w)|([\w.+-]+@[\w.-]*\w|[\w.-]*\d(?:[\w.:-]*\w)?)""")
 _NAMED = re.compile(r"\b(?:for|named|called|to) ([\w.-]*\w)|(\w+(?:[./_-]\w+)+)")
@@ -21,7 +22,7 @@ _LITERAL = re.compile(r"'((?:[^']|'')+)'")
 
 def values_in(words: str, call: Call, command: Command | None, request: str, calls: Sequence[Call]) -> set[str]:
     """Those that came from the request, and ids that an earlier call returned."""
-    request, literals = request[:_REQUEST_CHARS], _LITERAL.findall(call.query)
+    request, literals = _errand(request), _LITERAL.findall(call.query)
     values = {quoted or bare for quoted, bare in _ASKED_VALUE.findall(re.sub(r"https?://[^/\s]+", " ", request))}
     values |= {value.removeprefix("v") for value in values if re.match(r"v\d+\.", value)}
     values |= {literal for literal in literals if values.intersection(re.findall(r"\d+", literal))}
@@ -36,7 +37,11 @@ def values_in(words: str, call: Call, command: Command | None, request: str, cal
 def named_in(request: str, command: Command) -> set[str]:
     """The command's operands that the request names, such as a file or a branch."""
     operands = {unquoted(word) for word in command.operands} - set(command.name.split())
-    return operands & {name for names in _NAMED.findall(request[:_REQUEST_CHARS]) for name in names}
+    return operands & {name for names in _NAMED.findall(_errand(request)) for name in names}
+
+
+def _errand(request: str) -> str:
+    return request if len(request) <= _REQUEST_CHARS else request[:_REQUEST_CHARS].partition("\n")[0]
 
 
 def marked(words: str, values: Set[str]) -> str:

@@ -51,6 +51,7 @@ class Lessons(DerivedKind):
 
     def unlearn(self, scope: Scope, ids: Sequence[str], gone: Sequence[str]) -> None:
         self.learning.drop(scope, self.learning.following(scope, gone))
+        self.learning.disinherit(scope, gone)
         self.learning.unlearn(scope, ids)
         self.learning.feedback.delete_episodes(scope, gone)
 

@@ -63,7 +63,10 @@ class Learning:
         """What later episodes showed only together with these tasks. It quotes them."""
         links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
         rows = self.evidence.of_episodes(scope, sorted({link.episode_id for link in links}))
-        return [row for row in rows if row.detail and row.detail.get("after") in task_ids]
+        if any(id.startswith("practice-") for id in task_ids):
+            rows += self.evidence.inherited(scope)
+        ids = set(task_ids)
+        return [row for row in rows if row.detail and ids & {row.detail.get("after"), *row.detail.get("joins", ())}]
 
     def corrected(self, scope: Scope, task_ids: Sequence[str]) -> set[str]:
         """Those of the tasks that the user corrected."""
@@ -131,6 +134,11 @@ class Learning:
         self.evidence.add(scope, kept)
         self._redigest(scope, added=kept, removed=taken)
         self.feedback.delete_episodes(scope, task_ids)
+        # A late fix or a correction can no longer be derived. It now goes with its own episode, or with the practice.
+        later = self.following(scope, task_ids)
+        self.evidence.delete(scope, later)
+        held = (row._replace(detail=row.detail | {"after": practice_id}, inherited=True) for row in _of_lessons(later))
+        self.evidence.add(scope, list(held))
 
     def disinherit(self, scope: Scope, practice_ids: Sequence[str]) -> None:
         self._redigest(scope, removed=self.evidence.take(scope, practice_ids, inherited=True))

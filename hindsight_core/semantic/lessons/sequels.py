@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
+from hindsight_core.episodic.calls.procedure import MOST_STEPS
 from hindsight_core.episodic.calls.recoveries import recoveries_across
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import users_words
@@ -100,9 +101,12 @@ class Sequels:
         if len(runs) < 2:
             return own
         first, rest = runs
-        detail = rest.detail | {"steps": first.detail["steps"] + rest.detail["steps"], "after": task.id}
-        link = rows_of(episode, [(FOLLOWS, task.id, 1, {"after": task.id, "corrects": False})])
-        return [*(row for row in own if row is not rest), rest._replace(topic=first.topic, detail=detail), *link]
+        if len(steps := first.detail["steps"] + rest.detail["steps"]) > MOST_STEPS:
+            return own
+        joined = [*first.detail.get("joins", ()), task.id]
+        whole = rest._replace(topic=first.topic, detail=rest.detail | {"steps": steps, "joins": joined})
+        links = rows_of(episode, [(FOLLOWS, id, 1, {"after": id, "corrects": False}) for id in joined])
+        return [*(row for row in own if row is not rest), whole, *links]
 
     def _rows_of(self, task: Episode) -> list[Evidence]:
         return self._unstored.get(task.id) or self.evidence.of_episodes(self.scope, [task.id])

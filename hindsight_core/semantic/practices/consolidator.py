@@ -46,10 +46,14 @@ class Consolidator:
         earlier = self._journal.table.get(scope, list(groups))
         for id, due in sorted(groups.items(), key=lambda group: (group[1][0].task_type or "", group[0])):
             kept = self.table.members(scope, id, sources_of(earlier[id])) if id in earlier else []
-            if not kept and len(due) < plan.min_tasks:
+            # A corrected task stays in recall as a warning, and only what came after it is a model.
+            corrected = self._learning.corrected(scope, [member.id for member in due])
+            warning = sorted((member for member in due if member.id in corrected), reverse=True)[:1]
+            due = [member for member in due if member.id not in corrected]
+            if not due or (not kept and len(due) < plan.min_tasks):
                 continue
-            tasks = self._load(scope, [*kept, *due])
-            practice = self._derive(scope, id, tasks)
+            tasks = self._load(scope, [member for member in (*kept, *due) if not warning or member > warning[0]])
+            practice = self._derive(id, tasks)
             if practice and plan.dry_run:
                 report.merges.append(Merge(**scope._asdict(), practice=practice, archived=len(due)))
             elif practice:
@@ -96,11 +100,10 @@ class Consolidator:
         return bool(count or quoting)
 
     def from_archive(self, scope: Scope, id: str) -> Episode | None:
-        return self._derive(scope, id, self._load(scope, self.table.archived(scope, id)))
+        return self._derive(id, self._load(scope, self.table.archived(scope, id)))
 
-    def _derive(self, scope: Scope, id: str, tasks: Sequence[Episode]) -> Episode | None:
-        corrected = self._learning.corrected(scope, [task.id for task in tasks])
-        return derive_practice(id, [self._learning.as_read(task) for task in tasks], corrected)
+    def _derive(self, id: str, tasks: Sequence[Episode]) -> Episode | None:
+        return derive_practice(id, [self._learning.as_read(task) for task in tasks])
 
     def _load(self, scope: Scope, members: Sequence[Member]) -> list[Episode]:
         ids = sample(members)

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from itertools import groupby, takewhile
+from itertools import groupby
 from statistics import mean
 from typing import TypeVar
 
@@ -64,12 +64,11 @@ def sample(members: Iterable[Member]) -> list[str]:
     return [member.id for member in sorted(set(chosen), reverse=True)]
 
 
-def derive_practice(id: str, tasks: Sequence[Episode], corrected: Set[str] = frozenset()) -> Episode | None:
+def derive_practice(id: str, tasks: Sequence[Episode]) -> Episode | None:
     """`tasks` are latest first, with their steps. None if not one of them is a model to follow."""
-    sound = list(takewhile(lambda task: task.id not in corrected, tasks))  # A correction ends the way it was done.
-    models = [task for task in sound if task.status == "success"]
+    models = [task for task in tasks if task.status == "success"]
     basis = "that succeeded" if models else "that ended without an error, outcome unknown"
-    models = (models or [task for task in sound if task.status == "unknown" and not fatal_step(task)])[:_SUCCESSES]
+    models = (models or [task for task in tasks if task.status == "unknown" and not fatal_step(task)])[:_SUCCESSES]
     if not models:
         return None
     tools = _common_sequence(models)

@@ -9,7 +9,7 @@ from hindsight_core.episodic.calls.procedure import asks_to_destroy, describe_st
 from hindsight_core.episodic.records import EpisodeHit, Key, Procedure, key_of
 from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
-from hindsight_core.semantic.lessons.evidence import RUN
+from hindsight_core.semantic.lessons.evidence import RUN, sources_of
 from hindsight_core.semantic.lessons.feedback import Feedback, is_withheld
 from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.lessons.table import Evidence
@@ -31,7 +31,23 @@ class Procedures:
         tasks = [hit for hit in hits if hit.kind == "task"]
         for scope in dict.fromkeys(hit.scope for hit in tasks):
             changed |= self._of_layer(search, scope, [hit for hit in tasks if hit.scope == scope])
+        changed |= {key_of(hit): None for hit in hits if hit.kind == "practice" and self._is_overruled(hit, tasks)}
         return [kept for hit in hits if (kept := changed.get(key_of(hit), hit))]
+
+    def _is_overruled(self, practice: EpisodeHit, tasks: Sequence[EpisodeHit]) -> bool:
+        """Whether the user has since corrected a task that went by its steps."""
+        evidence, scope = self.learning.evidence, practice.scope
+        ids = [*sources_of(practice.episode)[:1], *(hit.id for hit in tasks if hit.scope == scope)]
+        topics = {row.topic for row in evidence.of_episodes(scope, ids) if row.kind == RUN}
+        [text] = shape_of([practice.text])
+        later = [
+            run.episode_id
+            for topic in topics
+            for run in evidence.latest(scope, topic, _MOST_RUNS)
+            if run.detail["at"] > practice.at.timestamp() and run.detail["steps"]
+            if all(step in text for step in shape_of(run.detail["steps"]))
+        ]
+        return bool(self.learning.corrected(scope, later))
 
     def _of_layer(self, search: Search, scope: Scope, hits: list[EpisodeHit]) -> dict[Key, EpisodeHit | None]:
         by_id = {hit.id: hit for hit in hits}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.lessons import day
-from tests.support.tools import record, sh
+from tests.support.tools import NO_BRANCH, PUSHED, record, sh
 
 RULE = "always use poetry add."
 
@@ -98,3 +98,31 @@ def test_a_corrected_way_ends_for_earlier_runs_and_for_practices(memory):
     say(memory, f"No, {RULE}")
     assert memory.consolidate(now=day(90)).merges == []
     assert "steps that worked" not in memory.recall("Add flask as a dependency").to_prompt()
+
+
+def test_a_practice_is_withdrawn_once_its_steps_are_corrected(memory):
+    for number in (-3, -2, -1):
+        add_with_pip(memory, id=f"earlier{number}", at=day(number), session_id=None, task_type="add")
+    memory.consolidate(now=day(90))
+    assert "best practice" in memory.recall("Add flask as a dependency").to_prompt()
+    add_with_pip(memory, task_type="add")
+    say(memory, "That's wrong.")
+    for _ in range(2):
+        prompt = memory.recall("Add flask as a dependency").to_prompt()
+        assert "done wrongly" in prompt
+        assert "steps that worked" not in prompt
+        memory.consolidate(now=day(90))
+
+
+@pytest.mark.parametrize("forgotten", ["practice", "retry"])
+def test_a_late_fix_outlives_a_purge_and_an_export_and_is_still_forgotten(engine, memory, forgotten):
+    record(memory, "Push", PUSHED, task_type="push", status="success", at=day(-1))
+    record(memory, "Push", NO_BRANCH, session_id="s", task_type="push")
+    record(memory, "It is dev", PUSHED, session_id="s", at=day(0, 1), id="retry")
+    [merge] = memory.consolidate(min_tasks=2, purge=True, now=day(90)).merges
+    exported = list(engine.lessons.sections["experience"].export(memory._scope))
+    assert "origin dev" in repr(exported)
+    assert memory.lessons()[0].fix == "with origin main → origin dev"
+    memory.forget(merge.practice.id if forgotten == "practice" else "retry")
+    assert not any(lesson.fix for lesson in memory.lessons())
+    assert "→" not in repr(list(engine.lessons.sections["experience"].export(memory._scope)))

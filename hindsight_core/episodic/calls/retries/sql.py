@@ -165,11 +165,14 @@ def _renaming(sequel: Sequel, what: str, name: str, later: Sequence[Call]) -> tu
             continue
         new = other.names(what)[place]
         proofs = [retry for retry, proof in worked if retry.number >= call.number and new in proof.names(what).values()]
-        # A name that is nothing like the wrong one may be a guess, unless it gave the task's last answer.
-        is_borne_out = proofs and proofs[-1] is worked[-1][0] and not _NO_ROWS.fullmatch(proofs[-1].output.strip())
-        has_more_in_common = bool(set(query.columns.values()) & set(other.columns.values()))
-        is_borne_out = is_borne_out and _verb(call) == "select" and (has_more_in_common or sequel.has_shown(new, call))
-        if proofs and (is_borne_out or _kinship(name, new) >= (_AKIN_IN_PLACE if _verb(call) != "drop" else 1)):
+        if not proofs:
+            continue
+        kinship = _kinship(name, new)
+        # A name that is little like the wrong one may be a guess, unless it gave the task's last answer.
+        gave_the_answer = proofs[-1] is worked[-1][0] and not _NO_ROWS.fullmatch(proofs[-1].output.strip())
+        is_grounded = bool(set(query.columns.values()) & set(other.columns.values())) or sequel.has_shown(new, call)
+        is_borne_out = gave_the_answer and is_grounded and kinship > 0 and _verb(call) == "select"
+        if is_borne_out or kinship >= (1 if _verb(call) == "drop" else _AKIN_IN_PLACE):
             return proofs[0], other.words[place]
     return None, None
 
@@ -198,6 +201,8 @@ def _successor(old: _Query, new: _Query, what: str, name: str) -> int | None:
 
 def _kinship(old: str, new: str) -> float:
     a, b = (re.sub("ies$", "y", word).replace("_", "").removesuffix("s") for word in (old, new))
+    if a.endswith("name") and b.endswith("id"):
+        return 0  # The name is in another table, and the query gave up on it.
     return likeness(a, b) + 0.5 * (a in b or b in a)
 
 
