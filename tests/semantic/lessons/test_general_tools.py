@@ -42,6 +42,10 @@ def shown(memory, request, tools=("bash", "sql", "http", "refund"), **options):
             [NO_PYTEST, sh("pip install pytest"), sh("python -m pytest tests", PASSED)],
             "after `pip install pytest`, with pytest → python -m pytest",
         ),
+        (
+            [NO_KIOSK, sh("pip install kiosks"), NO_KIOSK, sh("pip install kiosk"), sh("pytest tests/a.py", PASSED)],
+            "after `pip install kiosk`",
+        ),
         # No true retry.
         ([sh('python -c "import kiosk"', NO_MODULE, 1), sh('python -c "import os"')], None),
         ([sh("npm test", 'npm error Missing script: "test"', 1), sh("npm run lint")], None),

@@ -117,7 +117,7 @@ class _Search:
                 elif self._got_past(later, command):
                     return later, self._fix(later, command, changes)
                 elif later.has_failed and later.cause == self._call.cause and not changes:
-                    self._between = [each for each in self._between if _INSTALLING.search(each.text)]
+                    self._between = []
         return None, None
 
     def _note(self, call: Call, command: Command) -> None:
