@@ -77,11 +77,11 @@ def derive_lesson(episode: Episode) -> str | None:
     if recovery is None:
         return None
     chinese = is_chinese(episode.request or "")
-    tool = recovery.subject or recovery.failed.step.name
+    tool = recovery.about
     if recovery.fix:
         fix = describe_fix(recovery.fix, chinese=chinese)
         return f"{tool}{fix}后成功" if chinese else f"{tool} worked {fix}"
-    tries = sum((each.subject or each.failed.step.name) == tool for each in found)
+    tries = sum(each.about == tool for each in found)
     if tries == 1 or recovery.retry or recovery.failed.sort in ("sql", "browser"):
         return None
     return f"{tool}重试{tries - 1}次仍失败" if chinese else f"retrying {tool} did not help ({tries} tries)"
@@ -143,7 +143,7 @@ def _telling_failure(episode: Episode, calls: Sequence[Call]) -> tuple[str, str]
     steps = episode.steps
     recovery = _most_telling(recoveries(episode, calls))
     if recovery and steps[-1].kind != "exception":
-        return recovery.subject or recovery.failed.step.name, recovery.cause.removeprefix(f"{recovery.subject}: ")
+        return recovery.about, recovery.cause.removeprefix(f"{recovery.subject}: ")
     failed = fatal_step(episode) or next((s for s in reversed(steps) if s.error and s.kind != "call"), None)
     return (failed.name, call_of(failed).cause) if failed else None
 

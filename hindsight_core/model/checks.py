@@ -161,3 +161,8 @@ def check_keys(name: str, value: object, known: Collection[str]) -> Mapping[str,
 def days_before(now: datetime, name: str, days: object) -> datetime:
     """`name` is the argument that gave the days."""
     return now - timedelta(days=min(check_number(name, days), (now - _EARLIEST).days + 1))
+
+
+def time_before(at: datetime, span: timedelta) -> datetime:
+    """It stops at the earliest time that there is, where plain subtraction would overflow."""
+    return max(at, datetime.min.replace(tzinfo=UTC) + span) - span

@@ -3,7 +3,7 @@
 Every step can be done twice, so a run that dies is simply begun again, and two at once do no harm.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import add
 
@@ -16,11 +16,13 @@ from hindsight_core.episodic.outdated import brought_up_to_date
 from hindsight_core.episodic.records import Episode, EpisodeHit, Step
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.lessons.digest import was_typed
 from hindsight_core.semantic.lessons.evidence import ERROR, FIX, lesson_from, lesson_id
 from hindsight_core.semantic.lessons.feedback import Feedback
 from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.practices.consolidator import Consolidator
 from hindsight_core.semantic.practices.practice import WATCH_FOR
+from hindsight_core.stores.database import batches
 from hindsight_core.text.addressing import addresses_assistant
 from hindsight_core.threads import Background
 
@@ -87,7 +89,7 @@ class Relearning:
             self._carry_feedback(scope)
             # The user's turns too, since one may correct a task.
             ids = self._journal.table.ids_in_order(scope, ("task", "turn"))
-            for batch in _batches(ids):
+            for batch in batches(ids, _BATCH):
                 if not may_go_on():
                     return
                 self._derive_again(scope, batch)
@@ -119,7 +121,7 @@ class Relearning:
         if not (known := {id for id in table.all(scope) if id.startswith("lesson-")}):
             return
         heirs: dict[str, set[str]] = {}
-        for batch in _batches(self._task_ids(scope)):
+        for batch in batches(self._task_ids(scope), _BATCH):
             for task in self._load(scope, batch):
                 for recovery in recoveries(self._learning.as_read(task)):
                     if (old := _released_id(task.steps[recovery.failed.number])) in known:
@@ -181,10 +183,7 @@ def _is_unfounded(fix: dict[str, object], error: dict[str, str] | None) -> bool:
     changes = fix["changes"]
     if "words" in fix or not isinstance(changes, list):
         return False
-    arguments = {path: f"{before} {after}" for path, before, after in changes}
-    return use_of(error["tool"] if error else "", arguments).sort != "typed" or not arguments.keys().isdisjoint(
-        _WHOLE_TEXTS
-    )
+    return not was_typed(error["tool"] if error else "", changes) or any(path in _WHOLE_TEXTS for path, *_ in changes)
 
 
 def _released_id(step: Step) -> str | None:
@@ -198,7 +197,3 @@ def _joined(first: Feedback, second: Feedback, join: Callable[[int, int], int]) 
     through = [each.forgotten_through for each in (first, second) if each.forgotten_through is not None]
     helpful, harmful, shown, recurred = map(join, first[:4], second[:4])
     return Feedback(helpful, harmful, shown, recurred, max(through, default=None))
-
-
-def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))

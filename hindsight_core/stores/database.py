@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
 
 Row = tuple[Any, ...]
+T = TypeVar("T")
 
 IN_SCOPE = "user_id = ? AND agent_id = ?"
 
@@ -102,10 +103,13 @@ def placeholders(count: int) -> str:
     return ", ".join("?" * count)
 
 
+def batches(values: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
 def in_lists(values: Sequence[Any]) -> Iterable[tuple[str, Sequence[Any]]]:
     """The values in batches that fit an `IN (...)`, each with its placeholders."""
-    for start in range(0, len(values), _MAX_LISTED):
-        batch = values[start : start + _MAX_LISTED]
+    for batch in batches(values, _MAX_LISTED):
         yield placeholders(len(batch)), batch
 
 

@@ -38,12 +38,12 @@ def follows_link(call: Call) -> bool:
 
 def submits(call: Call) -> bool:
     """Whether it may have sent a form."""
-    return bool(_arguments(call).get("submit")) or not (is_look(call) or entries_of(call))
+    return bool(call.arguments.get("submit")) or not (is_look(call) or entries_of(call))
 
 
 def entries_of(call: Call) -> dict[str, str]:
     """What was typed or chosen, by the field's name. Where the field is unknown, the value may be a password."""
-    given = _arguments(call)
+    given = call.arguments
     if isinstance(given.get("fields"), list):
         fields = [field for field in given["fields"] if isinstance(field, dict)]
         # The server writes one line of code for each field.
@@ -59,7 +59,7 @@ def entries_of(call: Call) -> dict[str, str]:
 
 def action_words(call: Call) -> str:
     """Nothing, if the element's name is not known, or if the call ran code of the agent's own."""
-    given = _arguments(call)
+    given = call.arguments
     if call.text:
         return f"open {call.text.partition('?')[0]}"
     if entries := entries_of(call):
@@ -82,7 +82,7 @@ def entry_words(call: Call, entries: Mapping[str, str]) -> str:
 def is_same_element(failed: Call, retry: Call) -> bool:
     if (resolved := _RESOLVED.search(failed.output)) and one_line(resolved[1]) == _name(_code(retry), {}):
         return True
-    described = [_arguments(call).get("element") or _arguments(call).get("selector") for call in (failed, retry)]
+    described = [call.arguments.get("element") or call.arguments.get("selector") for call in (failed, retry)]
     if all(described):
         old, new = (set(terms_of(str(each))) - {"link", "button"} for each in described)
         return bool(old & new) and (old <= new or new <= old)
@@ -111,9 +111,5 @@ def _code(call: Call) -> str:
     return call.output[:_CODE_CHARS].partition("```js\n")[2].partition("\n```")[0]
 
 
-def _arguments(call: Call) -> dict[str, Any]:
-    return call.step.arguments if isinstance(call.step.arguments, dict) else {}
-
-
 def _handle(call: Call) -> object:
-    return next((_arguments(call)[key] for key in ("target", "ref", "index") if key in _arguments(call)), None)
+    return next((call.arguments[key] for key in ("target", "ref", "index") if key in call.arguments), None)

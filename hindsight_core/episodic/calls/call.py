@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from hindsight_core.episodic.calls.commands import Command, commands_in, unquoted
 from hindsight_core.episodic.calls.envelopes import message_in, opened
@@ -56,6 +57,11 @@ class Call:
         return without_orders(one_line(cause := self._cause()[:_ERROR_CHARS])) or (
             LEFT_OUT if cause.strip() else "failed"
         )
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Empty unless they were passed by name."""
+        return self.step.arguments if isinstance(self.step.arguments, dict) else {}
 
     @property
     def has_failed(self) -> bool:
@@ -146,6 +152,11 @@ class Recovery:
     """None with a retry, where what made that one work cannot be told, or is not safe to repeat."""
     attempt: str = ""
     """What failed. If just this works later, the lesson is out of date."""
+
+    @property
+    def about(self) -> str:
+        """What a summary or a practice calls the thing that failed."""
+        return self.subject or self.failed.step.name
 
 
 def calls_of(steps: Sequence[Step]) -> list[Call]:

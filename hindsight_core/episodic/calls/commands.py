@@ -24,7 +24,7 @@ _TEST_RUNNER = re.compile(r"(?:\b|_|py|unit|run|doc|vi|c)tests?(?:\b|_)|\b(?:tox
 _DESTRUCTIVE = re.compile(
     r"^(?:rm|rmdir|shred|dd|mkfs\S*|truncate|kill|pkill|killall|dropdb|reboot|shutdown)\b"
     r"|^git (?:reset --hard|clean|checkout (?:-- |\.$)|restore|branch -D|stash (?:drop|clear))"
-    r"|^git branch -d| (?:uninstall|prune|destroy|purge|delete|-delete|rm|rmi|flushall|flushdb)(?: |$)"
+    r"| (?:uninstall|prune|destroy|purge|delete|-delete|rm|rmi|flushall|flushdb)(?: |$)"
     r"|\b(?:drop|truncate) (?:table|database)",
     re.IGNORECASE,
 )
@@ -153,6 +153,10 @@ class Command:
         verb = self.name.partition(" ")[2]
         is_listing = verb in _LISTING_SUBCOMMANDS and len(self.operands) == 1 and self.program in ("git", "npm")
         return is_listing or (verb in _LOOKING_SUBCOMMANDS and self.name != "go get")
+
+    @property
+    def acts(self) -> bool:
+        return not (self.is_look or self.is_edit or self.is_setting)
 
     @property
     def _feeds_a_program(self) -> bool:

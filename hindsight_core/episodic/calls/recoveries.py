@@ -56,10 +56,9 @@ def attempts_in(call: Call) -> list[str]:
 def subjects_of(call: Call) -> list[str]:
     """The programs, tables or site that a general tool's call uses."""
     if call.query:
-        return [f"table {table}" for table in sql.tables_in(call.query) if not sql.is_look(call.query)]
-    acting = (each for each in call.commands if not (each.is_look or each.is_edit or each.is_setting))
-    acting = (each for each in acting if _A_PROGRAM.fullmatch(each.program))
-    return [each.name for each in acting] or [call.site] * bool(call.site)
+        return [] if sql.is_look(call.query) else [f"table {table}" for table in sql.tables_in(call.query)]
+    programs = [each.name for each in call.commands if each.acts and _A_PROGRAM.fullmatch(each.program)]
+    return programs or [call.site] * bool(call.site)
 
 
 def describe_fix(fix: Fix, *, chinese: bool = False) -> str:

@@ -9,6 +9,8 @@ from hindsight_core.text.secrets.names import words_of
 
 Sort = Literal["shell", "sql", "code", "http", "browser", "read", "edit", "typed"]
 
+URL_KEYS = ("url", "uri", "endpoint")
+
 _LONGEST_TEXT = 20_000
 _SHELL_WORDS = frozenset(("bash", "sh", "zsh", "shell", "terminal", "powershell", "pwsh", "ssh"))
 _RUNNING_WORDS = frozenset(("run", "exec", "execute", "command", "cmd", "cli", "console", "sandbox"))
@@ -22,8 +24,7 @@ _READERS = frozenset(("read", "view", "cat", "grep", "glob", "ls", "tail", "head
 _EDITORS = frozenset(("write", "edit", "multiedit", "apply_patch", "str_replace", "apply_diff"))
 _EDITOR_COMMANDS = frozenset(("create", "str_replace", "insert", "undo_edit"))
 _PATH_KEYS = ("path", "file_path", "filename", "file", "filepath", "target_file")
-_URL_KEYS = ("url", "uri", "endpoint")
-_REQUEST_KEYS = frozenset((*_URL_KEYS, "path", "method", "headers", "params", "body", "data", "json", "timeout"))
+_REQUEST_KEYS = frozenset((*URL_KEYS, "path", "method", "headers", "params", "body", "data", "json", "timeout"))
 _STATEMENT = re.compile(
     r"[\s(]*(?:--[^\n]*\n\s*)*(?:select\b.{0,2000}?\bfrom\b|with\s+\w+\s+as\s*\(|insert\s+into\b|delete\s+from\b"
     r"|update\s+\S+\s+set\b|(?:create|alter|drop|truncate)\s+(?:table|index|view|unique)\b|pragma\s"
@@ -49,7 +50,7 @@ def use_of(tool: str, arguments: Any) -> Use:
         _first(given, *_PATH_KEYS),
     )
     if words & _BROWSER_WORDS or {"element", "ref"} <= given.keys():
-        return Use("browser", _first(given, *_URL_KEYS))
+        return Use("browser", _first(given, *URL_KEYS))
     if path and (command == "view" or command in _EDITOR_COMMANDS):
         return Use("read" if command == "view" else "edit", path)
     if tool.lower() in _READERS or (words & _FILE_WORDS and words & _READING_WORDS and not words & _EDITING_WORDS):
@@ -66,7 +67,7 @@ def use_of(tool: str, arguments: Any) -> Use:
         return Use("code", _first(given, "code") or alone)
     if "sql" in words and words.isdisjoint(("schema", "tables", "checker")):
         return Use("sql", statement)
-    address = _first(given, *_URL_KEYS) or (path if "method" in given else alone if words & _HTTP_WORDS else "")
+    address = _first(given, *URL_KEYS) or (path if "method" in given else alone if words & _HTTP_WORDS else "")
     if address.startswith(("http://", "https://", "/")) and (words & _HTTP_WORDS or given.keys() <= _REQUEST_KEYS):
         return Use("http", address)
     return Use("typed")

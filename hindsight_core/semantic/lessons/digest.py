@@ -70,8 +70,13 @@ def is_unchecked(row: LessonRow) -> bool:
     """Whether an earlier release drew it, may have been wrong, and it is yet to be drawn again."""
     if "tasks" in row.digest:
         return False
-    changed = {path: f"{before} {after}" for path, before, after in (row.digest["fix"] or {}).get("changes", ())}
-    return use_of(row.tool, changed).sort != "typed" or addresses_assistant(row.digest["error"])
+    changes = (row.digest["fix"] or {}).get("changes", ())
+    return not was_typed(row.tool, changes) or addresses_assistant(row.digest["error"])
+
+
+def was_typed(tool: str, changes: Iterable[Sequence[Any]]) -> bool:
+    """For an earlier release's fix, whose changes are all that is left of the call's arguments."""
+    return use_of(tool, {path: f"{before} {after}" for path, before, after in changes}).sort == "typed"
 
 
 def pack_terms(tool: str, wording: str, asked: Iterable[int] = ()) -> bytes:

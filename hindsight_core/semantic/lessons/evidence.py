@@ -91,9 +91,9 @@ def fixes_among(found: Sequence[Recovery]) -> dict[str, dict[str, Any]]:
     """The detail of each lesson's last fix. Of a command's tries, the first is the one that will be made again."""
     fixes = {}
     for recovery in found:
-        if (fix := recovery.fix) and not (fix.is_general and lesson_from(recovery) in fixes):
+        if (fix := recovery.fix) and ((lesson := lesson_from(recovery)) not in fixes or not fix.is_general):
             detail = {
-                "lesson": (lesson := lesson_from(recovery)),
+                "lesson": lesson,
                 "changes": [astuple(change) for change in fix.changes[:_MOST_CHANGES]],
                 "first": list(fix.called_first[:_MOST_CHANGES]),
                 "waited": fix.waited_seconds,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from hindsight_core.episodic.calls.procedure import MOST_STEPS
 from hindsight_core.episodic.calls.recoveries import recoveries_across
@@ -10,6 +10,7 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import users_words
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.checks import time_before
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.corrections import CORRECTION, correction_of, may_correct, rule_within
 from hindsight_core.semantic.lessons.evidence import (
@@ -31,7 +32,6 @@ _EARLIER_EPISODES = 8
 _MOST_ERRANDS = 50
 _EARLIER_TASKS = 2
 _LONGEST_PAUSE = timedelta(days=1)
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
 _ASKED_CHARS = 100
 
 
@@ -50,9 +50,13 @@ class Sequels:
         findings: list[Finding] = []
         if episode.steps and (rule := rule_within(words)):
             findings.append(_rule(episode, rule, words.partition("\n")[0]))
-        if episode.session_id and (episode.steps or may_correct(words)):
-            earlier = self._earlier(episode, words)
-            findings += self._after(episode, earlier, words)
+        might_correct = bool(episode.session_id and words) and may_correct(words)
+        if might_correct or (episode.session_id and episode.steps):
+            earlier = self._earlier(episode, _EARLIER_EPISODES + _MOST_ERRANDS * might_correct)
+            corrected, rules = self._correction(episode, earlier, words) if might_correct else ([], [])
+            fixes = list(self._late_fixes(episode, earlier))
+            links = {detail["after"]: False for *_, detail in fixes} | dict.fromkeys(corrected, True)
+            findings += *rules, *fixes, *(_link(id, corrects=corrects) for id, corrects in links.items())
             if earlier and not findings and _is_a_go_ahead(words, earlier[0]):
                 own = self._going_on(episode, own, earlier[0])
         if any(kind == ERROR or detail.get("corrects") for kind, _, _, detail in findings):
@@ -62,38 +66,32 @@ class Sequels:
         self._unstored[episode.id] = list(rows.values())
         return self._unstored[episode.id]
 
-    def _earlier(self, episode: Episode, words: str) -> list[Episode]:
+    def _earlier(self, episode: Episode, most: int) -> list[Episode]:
         """Latest first."""
-        since = max(episode.at, _EARLIEST + _LONGEST_PAUSE) - _LONGEST_PAUSE
+        since = time_before(episode.at, _LONGEST_PAUSE)
         recent = MemoryFilter(session_id=episode.session_id, since=since, before=episode.at)
-        most = _EARLIER_EPISODES + _MOST_ERRANDS * may_correct(words)
         return [each for each in self.episodes.newest(self.scope, recent, most) if not each.parent_id]
 
-    def _after(self, episode: Episode, earlier: list[Episode], words: str) -> Iterator[Finding]:
+    def _correction(self, episode: Episode, earlier: list[Episode], words: str) -> tuple[list[str], list[Finding]]:
+        """The ids of the tasks that the words correct, and the rule that they state, if they state one."""
         # A subagent's errands fall between the user's requests.
-        asked = [each for each in earlier if each.kind != "task" or users_words(each, self.scope)]
-        last = asked[0] if asked and asked[0].kind == "task" and words and may_correct(words) else None
-        links: dict[str, bool] = {}
-        errands = [self._loaded(each) for each in earlier[: earlier.index(last)]] if last else []
+        last = next((each for each in earlier if each.kind != "task" or users_words(each, self.scope)), None)
+        if not (last and last.kind == "task" and (task := self._loaded(last)).steps):
+            return [], []
+        errands = [self._loaded(each) for each in earlier[: earlier.index(last)]]
         delegated = [step for errand in reversed(errands) for step in errand.steps]
-        task = self._loaded(last) if last else None
-        if (
-            task
-            and task.steps
-            and (correction := correction_of(replace(task, steps=(*task.steps, *delegated)), words, episode.steps))
-        ):
-            meant = [each for each in errands if len(errands) == 1 or subject_terms(each.text) & subject_terms(words)]
-            links = {each.id: True for each in (task, *meant)}
-            if correction.rule:
-                kind, lesson, times, detail = _rule(task, correction.rule, task.request or "")
-                yield kind, lesson, times, detail | {"after": task.id}
+        correction = correction_of(replace(task, steps=(*task.steps, *delegated)), words, episode.steps)
+        if correction is None:
+            return [], []
+        meant = [each for each in errands if len(errands) == 1 or subject_terms(each.text) & subject_terms(words)]
+        rules = [_rule(task, correction.rule, task.request or "", after=task.id)] if correction.rule else []
+        return [each.id for each in (task, *meant)], rules
+
+    def _late_fixes(self, episode: Episode, earlier: list[Episode]) -> Iterator[Finding]:
         for task in [each for each in earlier if each.kind == "task" and episode.steps][:_EARLIER_TASKS]:
             if self._has_open_lesson(task):
                 for lesson, fix in fixes_among(recoveries_across(self._loaded(task), episode)).items():
-                    links.setdefault(task.id, False)
                     yield FIX, lesson, 1, fix | {"after": task.id}
-        for id, corrects in links.items():
-            yield FOLLOWS, id, 1, {"after": id, "corrects": corrects}
 
     def _going_on(self, episode: Episode, own: list[Evidence], task: Episode) -> list[Evidence]:
         """A task that stopped to ask is done only with what the "yes" led to."""
@@ -105,7 +103,7 @@ class Sequels:
             return own
         joined = [*first.detail.get("joins", ()), task.id]
         whole = rest._replace(topic=first.topic, detail=rest.detail | {"steps": steps, "joins": joined})
-        links = rows_of(episode, [(FOLLOWS, id, 1, {"after": id, "corrects": False}) for id in joined])
+        links = rows_of(episode, [_link(id, corrects=False) for id in joined])
         return [*(row for row in own if row is not rest), whole, *links]
 
     def _rows_of(self, task: Episode) -> list[Evidence]:
@@ -124,7 +122,11 @@ def _is_a_go_ahead(words: str, task: Episode) -> bool:
     return bool(words) and asks(task.answer or "") and agrees(words) and not subject_terms(words)
 
 
-def _rule(task: Episode, rule: str, request: str) -> Finding:
+def _link(task_id: str, *, corrects: bool) -> Finding:
+    return FOLLOWS, task_id, 1, {"after": task_id, "corrects": corrects}
+
+
+def _rule(task: Episode, rule: str, request: str, **more: str) -> Finding:
     """It is filed under no tool of the task's, since a subagent with other tools must keep to it too."""
     lesson = lesson_id(CORRECTION, [rule], CORRECTION)
     detail = {
@@ -135,4 +137,4 @@ def _rule(task: Episode, rule: str, request: str) -> Finding:
         "terms": asked_terms(request),
     }
     asked = clip(one_line(request[: 4 * _ASKED_CHARS]), _ASKED_CHARS)
-    return ERROR, lesson, 1, detail | {"subject": CORRECTION, "sort": CORRECTION, "asked": asked}
+    return ERROR, lesson, 1, detail | {"subject": CORRECTION, "sort": CORRECTION, "asked": asked} | more

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST, MOST_OCCASIONS, OCCASION_SECONDS, count_later
-from hindsight_core.episodic.records import EpisodeHit
+from hindsight_core.episodic.records import EpisodeHit, key_of
 from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.evidence import FAILED, LOST, RUN
@@ -27,7 +27,7 @@ class Weigher:
     def weigh(self, search: Search, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
         """The hits with their confidence applied, best first."""
         if named := sites_named(search.query.text):
-            hits = [hit for hit in hits if not self._is_of_another_site(hit, named)]
+            hits = self._without_other_sites(hits, named)
         feedback = self.learning.feedback.get(search.scope, [hit.id for hit in hits])
         weighed = []
         for hit in self._with_corrections(self._with_occasions(hits)):
@@ -40,13 +40,19 @@ class Weigher:
             weighed.append(hit)
         return sorted(weighed, key=lambda hit: -round(hit.score, 6))
 
-    def _is_of_another_site(self, hit: EpisodeHit, named: set[str]) -> bool:
+    def _without_other_sites(self, hits: Sequence[EpisodeHit], named: set[str]) -> list[EpisodeHit]:
         """The way around one site would only mislead on another."""
-        sites = hit.episode.metadata.get("sites") if hit.kind == "practice" else None
-        if hit.kind == "task" and not sites_named(hit.episode.request or "") >= named:
-            rows = self.learning.evidence.of_episodes(hit.scope, [hit.id])
-            sites = next((row.detail["sites"] for row in rows if row.kind == RUN), None)
-        return isinstance(sites, list) and bool(sites) and not any(is_among(str(site), named) for site in sites)
+        visited = {key_of(hit): hit.episode.metadata.get("sites") for hit in hits if hit.kind == "practice"}
+        tasks = [hit for hit in hits if hit.kind == "task" and not sites_named(hit.episode.request or "") >= named]
+        for scope in {hit.scope for hit in tasks}:
+            rows = self.learning.evidence.of_episodes(scope, [hit.id for hit in tasks if hit.scope == scope])
+            visited |= {(scope, row.episode_id): row.detail["sites"] for row in rows if row.kind == RUN}
+        elsewhere = {
+            key
+            for key, sites in visited.items()
+            if isinstance(sites, list) and sites and not any(is_among(str(site), named) for site in sites)
+        }
+        return [hit for hit in hits if key_of(hit) not in elsewhere]
 
     def _with_corrections(self, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
         tasks = [hit for hit in hits if hit.kind == "task" and hit.episode.session_id]

@@ -5,7 +5,7 @@ So a run that dies leaves nothing half done, and two runs at once only share the
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from hindsight_core.episodic.index_entries import entry_of
@@ -20,6 +20,7 @@ from hindsight_core.semantic.lessons.learning import Learning
 from hindsight_core.semantic.practices.archive import ArchiveTable, Member
 from hindsight_core.semantic.practices.practice import derive_practice, practice_id, reword_practice, sample
 from hindsight_core.semantic.practices.records import Consolidation, Merge, Plan
+from hindsight_core.stores.database import batches
 from hindsight_core.stores.store import Store
 
 _log = logging.getLogger("hindsight")
@@ -70,7 +71,7 @@ class Consolidator:
             return sum(map(len, groups.values()))
         purged = 0
         for its_practice, ids in groups.items():
-            for batch in _batches(ids):
+            for batch in batches(ids, _BATCH):
                 with self._journal.erasing(scope):
                     still = [member.id for member in self.table.members(scope, its_practice, batch)]
                     self._learning.bequeath(scope, still, its_practice)
@@ -130,7 +131,7 @@ class Consolidator:
     def _archive(self, scope: Scope, id: str, due: Sequence[Member], before: datetime) -> int:
         count = 0
         # Latest first, so that the practice's sources are in the archive for a run that has to carry on from here.
-        for batch in _batches([member.id for member in sorted(due, reverse=True)]):
+        for batch in batches([member.id for member in sorted(due, reverse=True)], _BATCH):
             with self._journal.transaction(scope):
                 if not self.table.practices_among(scope, [id]):
                     break
@@ -141,14 +142,10 @@ class Consolidator:
 
     def _release(self, scope: Scope, id: str) -> None:
         """The tasks are found by keyword at once, and get their vectors back with other pending work."""
-        for batch in _batches(self.table.release(scope, id)):
+        for batch in batches(self.table.release(scope, id), _BATCH):
             filed = self._journal.table.filed(scope, batch)
             self._index.put(scope, [entry_of(item.episode, item.position, item.likeness, None) for item in filed])
 
 
 def _content(task: Episode) -> tuple[object, ...]:
     return task.at, task.task_type, task.status, task.request, task.text, task.steps
-
-
-def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))

@@ -8,7 +8,7 @@ from itertools import groupby
 from statistics import mean
 from typing import TypeVar
 
-from hindsight_core.episodic.calls.call import GENERAL, calls_of
+from hindsight_core.episodic.calls.call import GENERAL, Call, calls_of
 from hindsight_core.episodic.calls.procedure import describe_steps, merged, procedure_of, shape_of
 from hindsight_core.episodic.calls.recoveries import describe_fix, recoveries, subjects_of
 from hindsight_core.episodic.error_signature import fatal_step
@@ -74,11 +74,13 @@ def derive_practice(id: str, tasks: Sequence[Episode]) -> Episode | None:
     tools = _common_sequence(models)
     asked = (clip_words(task.request, 20) for task in models if task.request)
     requests = _distinct(asked, lambda request: _DIGITS.sub("", request))
-    calls = [call for task in models for call in calls_of(task.steps)]
+    read = [(task, calls_of(task.steps)) for task in models]
+    calls = [call for _, its_calls in read for call in its_calls]
+    is_general = any(call.sort in GENERAL for call in calls)
     like = f'For requests like "{requests[0]}"' if requests else "For such tasks"
-    if steps := _usual_steps(models):
+    if steps := _usual_steps(read, is_general=is_general):
         way = f"{like}, {describe_steps(steps, basis=f'from the latest {len(models)} {basis}')}"
-    elif tools and not any(call.sort in GENERAL for call in calls):
+    elif tools and not is_general:
         way = f"{like}: call {' → '.join(tools)} (from the latest {len(models)} {basis})"
     else:
         way = f"The latest {basis}: {models[0].text.removeprefix(_label(models[0]))}"
@@ -127,14 +129,13 @@ def _distinct(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
     return list(firsts.values())
 
 
-def _usual_steps(tasks: Sequence[Episode]) -> list[str]:
+def _usual_steps(read: Sequence[tuple[Episode, Sequence[Call]]], *, is_general: bool) -> list[str]:
     """Commands are those of the latest task, since they go out of date. Typed tools need most tasks to agree."""
-    read = [(task, calls_of(task.steps)) for task in tasks]
     runs = [steps for task, calls in read if (steps := procedure_of(task, calls, recoveries(task, calls)))]
-    if runs and any(call.sort in GENERAL for _, calls in read for call in calls):
+    if runs and is_general:
         return merged(runs[0], runs[1:])
     tools = [tuple(step.partition("(")[0] for step in shape_of(steps)) for steps in runs]
-    usual = [steps for steps, its in zip(runs, tools, strict=True) if tools.count(its) > len(tasks) / 2]
+    usual = [steps for steps, its in zip(runs, tools, strict=True) if tools.count(its) > len(read) / 2]
     return merged(usual[0], usual[1:]) if usual else []
 
 
@@ -163,8 +164,8 @@ def _warnings(tasks: Sequence[Episode]) -> list[str]:
     times: dict[str, list[int]] = {}
     for task in tasks:
         for recovery in reversed(recoveries(task)):
-            key, about = lesson_from(recovery), recovery.subject or recovery.failed.step.name
-            errors.setdefault(key, f'{about}: "{clip_words(recovery.cause, 14)}"')
+            key = lesson_from(recovery)
+            errors.setdefault(key, f'{recovery.about}: "{clip_words(recovery.cause, 14)}"')
             times.setdefault(key, []).append(int(task.at.timestamp()))
             if recovery.fix:
                 fixes.setdefault(key, f", which worked {clip_words(describe_fix(recovery.fix), 12)}")

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from operator import attrgetter
 
@@ -14,6 +14,7 @@ from hindsight_core.episodic.journal import Journal, Prepared
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import USER_SPEAKERS, is_of_a_group, users_words
 from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.checks import time_before
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.semantic.facts.vectors import FactVectors, pack
@@ -29,7 +30,6 @@ from hindsight_core.text.unicode import normalized
 _BATCH = 256
 # How far back a game of roles may have begun.
 _EARLIER_EPISODES, _SITTING = 24, timedelta(hours=1)
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
 _AT = attrgetter("at")
 # A statement that is this much of its episode shares that one's vector, and costs no call to the embedder.
 _SHARING_LENGTH = 0.6
@@ -179,7 +179,7 @@ class Reader:
         """The user's recent messages in its session. They and `unstored` are latest first."""
         if not episode.session_id:
             return []
-        since = max(episode.at, _EARLIEST + _SITTING) - _SITTING
+        since = time_before(episode.at, _SITTING)
         before = [each for each in unstored if since <= each.at <= episode.at]
         if room := _EARLIER_EPISODES - len(unstored):
             recent = MemoryFilter(

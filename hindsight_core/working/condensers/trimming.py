@@ -54,11 +54,10 @@ class BrowserOutputCondenser:
             draft.mask(event.id, _complaint(event) + note_for(event, f"page ({url[0]})" if url else "page", 0))
 
     def _stale(self, draft: Draft) -> list[Event]:
-        dumps = [
-            event
-            for event in draft.events
-            if event.mask is None and self._is_dump(event) and not has_failed(draft, event)
-        ]
+        dumps = [event for event in draft.events if event.mask is None and self._is_dump(event)]
+        if len(dumps) <= self.max_browser_outputs:
+            return []  # This is asked before every model call, and reading each page for an error is not cheap.
+        dumps = [event for event in dumps if not has_failed(draft, event)]
         return [e for e in dumps[: max(len(dumps) - self.max_browser_outputs, 0)] if not draft.is_pinned(e.id)]
 
     def _is_dump(self, event: Event) -> bool:

@@ -15,6 +15,7 @@ from hindsight_core.episodic.calls.retries.sequel import (
     mentions,
     waited,
 )
+from hindsight_core.episodic.calls.sorts import URL_KEYS
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import terms_of
 
@@ -23,7 +24,6 @@ _PART = re.compile(r"[^/?&#]+")
 _AN_ID = re.compile(r"(?!v\d+\Z)(?:[\w-]+=)?[\w.-]*\d[\w.-]*")
 _IN_ANY_PATH = frozenset(terms_of("html htm php aspx api www index v1 v2 v3 en"))
 _WRONG_METHOD = re.compile(r"\b405\b|method|\b(?:GET|POST|PUT|PATCH)\b")
-_ADDRESS_KEYS = ("url", "uri", "endpoint")
 
 
 def http_recovery(sequel: Sequel) -> Recovery:
@@ -76,16 +76,12 @@ def path_terms(path: str) -> set[str]:
     return set(terms_of(re.sub(r"[\W_]+", " ", path), or_any=False)) - _IN_ANY_PATH
 
 
-def _arguments(call: Call) -> dict[str, Any]:
-    return call.step.arguments if isinstance(call.step.arguments, dict) else {}
-
-
 def _besides_address(call: Call) -> dict[str, Any]:
-    return {key: value for key, value in _arguments(call).items() if value != call.text and key not in _ADDRESS_KEYS}
+    return {key: value for key, value in call.arguments.items() if value != call.text and key not in URL_KEYS}
 
 
 def _method(call: Call) -> str:
-    return str(_arguments(call).get("method") or ("POST" if "post" in call.step.name else "GET")).upper()
+    return str(call.arguments.get("method") or ("POST" if "post" in call.step.name else "GET")).upper()
 
 
 def _changes_something(call: Call) -> bool:

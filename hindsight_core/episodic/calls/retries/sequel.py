@@ -99,8 +99,9 @@ def argument_changes(before: Any, after: Any, path: str = "") -> Iterator[Change
 
 def setting_changes(failed: Call, retry: Call) -> list[Change]:
     """Of a general tool's other arguments, those that say where and how it runs."""
-    given = (call.step.arguments if isinstance(call.step.arguments, dict) else {} for call in (failed, retry))
-    before, after = ({key: value for key, value in each.items() if _SETTING.search(key)} for each in given)
+    before, after = (
+        {key: value for key, value in call.arguments.items() if _SETTING.search(key)} for call in (failed, retry)
+    )
     return list(argument_changes(before, after))
 
 

@@ -86,8 +86,7 @@ def written_by(call: Call) -> list[str]:
 
 
 def does_work(command: Command) -> bool:
-    is_aside = command.is_look or command.is_edit or command.is_setting or command.is_destructive
-    return not (is_aside or command.program in _FILE_TOOLS or command.name in _REVERTING)
+    return command.acts and not (command.is_destructive or command.program in _FILE_TOOLS or command.name in _REVERTING)
 
 
 def attempts_in(call: Call) -> list[str]:
@@ -256,7 +255,7 @@ class _Search:
         return Fix(
             tuple(changes),
             tuple(dict.fromkeys(f"`{each.text}`" for each in first)),
-            waited(self._call, later) * (later.number < self._sequel.next_turn),
+            waited(self._call, later),
             example if len(example) <= _EXAMPLE_CHARS else "",
             is_general=True,
         )
@@ -277,7 +276,7 @@ def _culprit(call: Call) -> Command | None:
     """The command that the error names, or else the last that does something."""
     commands = call.commands
     named = [each for each in commands if each.program and re.match(rf"{re.escape(each.program)}\b", call.cause)]
-    acting = [each for each in commands if not (each.is_look or each.is_edit or each.is_setting)]
+    acting = [each for each in commands if each.acts]
     running = [each for each in acting if each.program not in _FILE_TOOLS]
     return next(reversed(named or running or acting or commands), None)
 

@@ -27,12 +27,12 @@ def typed_recovery(sequel: Sequel) -> Recovery | None:
     same = [call for call in sequel.calls[sequel.at + 1 :] if call.step.name == failed.step.name]
     rivals = [call for call in same if call.has_worked][:_MOST_RIVALS]
     # Of several errands at once, the retry is the call that kept most of what this one passed.
-    retry = min(rivals, key=lambda call: _distance(failed, call), default=None)
+    retry = min(rivals, key=lambda call: _are_of_different_things(failed, call), default=None)
     if retry is None or not _is_retry(sequel, retry):
         is_a_look = failed.sort in ("read", "edit") and _NOTHING_THERE.search(failed.cause)
         return None if is_a_look else Recovery(failed, failed.cause)
     tries = [failed, *(call for call in same if call.has_failed and call.number < retry.number)]
-    last = min(reversed(tries), key=lambda call: _distance(call, retry))
+    last = min(reversed(tries), key=lambda call: _are_of_different_things(call, retry))
     between = [call for call in sequel.calls[sequel.at :] if last.number < call.number < retry.number]
     first = [call for call in between if call.has_worked and call.step.name != failed.step.name]
     changes = _changes(last, retry)
@@ -56,7 +56,7 @@ def _changes(failed: Call, retry: Call) -> tuple[Change, ...]:
     return tuple(argument_changes(failed.step.arguments or {}, retry.step.arguments or {}))
 
 
-def _distance(failed: Call, retry: Call) -> bool:
+def _are_of_different_things(failed: Call, retry: Call) -> bool:
     """Whether they are about different things, as far as their plain ids tell."""
     return any(_is_of_an_id(change) and "." not in change.path for change in _changes(failed, retry))
 
