@@ -163,7 +163,7 @@ class Telling:
     def _part(self, hit: EpisodeHit, is_hit: bool, matches: Matches, results: Sequence[Result]) -> Part:
         focus = matches.focus
         if terms := self._changed_terms.get(key_of(hit)):
-            focus = dict.fromkeys(terms, max(focus.values(), default=1) / 2) | dict(focus)
+            focus = dict.fromkeys(sorted(terms), max(focus.values(), default=1) / 2) | dict(focus)
         text, fuller = wordings(
             hit.episode, focus, HIT if is_hit or hit.kind == "task" else BESIDE, results, hit.procedure
         )

@@ -1,5 +1,6 @@
 """The words in which a recalled episode is shown: those that bear on the query, and for a task what came of it."""
 
+import math
 import re
 from collections.abc import Sequence
 from os.path import commonprefix
@@ -132,7 +133,8 @@ def _telling_result(task: Episode, shown: str, focus: Focus, results: Sequence[R
     likely = [result for result in results if may_hold(result.text, missing)][:_MOST_RESULTS_READ]
     sought = {term: weight if term in missing else weight / 4 for term, weight in focus.items()}
     parts = [Result(tool, Excerpts(text, sought).within(_RESULT_TOKENS)) for tool, text in likely]
-    gains = [sum(missing[term] for term in missing.keys() & terms_of(part.text)) for part in parts]
+    # An exact sum, so that a tie stays one in whatever order the set gives its terms.
+    gains = [math.fsum(missing[term] for term in missing.keys() & terms_of(part.text)) for part in parts]
     if any(gains):
         return parts[gains.index(max(gains))]
     tool, text = results[0]
