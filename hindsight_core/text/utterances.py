@@ -78,10 +78,11 @@ _COMMAND = re.compile(
     re.IGNORECASE,
 )
 _ASSENT = re.compile(
-    r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|go ahead|do it|please do|confirm(?:ed)?|got it|noted|understood|no|don['’]t"
-    r"|i['’]ll (?:remember|keep)|sí|vale|oui|ja)\b|\W*(?:好|是的|对|可以|行|确认|不用|不要|明白|收到|记住)",
+    r"\W*(?:yes|yeah|yep|sure|ok(?:ay)?|go ahead|do it|please do|confirm(?:ed)?|got it|noted|understood"
+    r"|i['’]ll (?:remember|keep)|sí|vale|oui|ja)\b|\W*(?:好|是的|对|可以|行|确认|明白|收到|记住)",
     re.IGNORECASE,
 )
+_REFUSAL = re.compile(r"\W*(?:(?:no|don['’]t)\b|不用|不要)", re.IGNORECASE)
 _REVISING_WORDS = frozenset(
     """
     actually adjusted anymore bumped cancel canceled cancelled change changed closed correction decreased delayed
@@ -170,6 +171,10 @@ def corrects(text: str, reply: str) -> bool:
 
 def agrees(text: str) -> bool:
     """Whether it opens by taking up what was just said, with a yes or a no."""
+    return says_yes(text) or bool(_REFUSAL.match(text[:_OPENING_CHARS]))
+
+
+def says_yes(text: str) -> bool:
     return bool(_ASSENT.match(text[:_OPENING_CHARS]))
 
 

@@ -9,7 +9,7 @@ from hindsight_core.episodic.calls.call import GENERAL, Call, Recovery
 from hindsight_core.episodic.calls.commands import Command, unquoted
 from hindsight_core.episodic.calls.retries import http, shell, sql
 from hindsight_core.episodic.calls.route import route_of
-from hindsight_core.episodic.calls.sorts import delegates
+from hindsight_core.episodic.calls.sorts import delegates, keeps_a_plan
 from hindsight_core.episodic.calls.values import CLOSE, MARKED, OPEN, marked, values_in
 from hindsight_core.episodic.records import Episode
 from hindsight_core.model.plain import as_text
@@ -159,7 +159,7 @@ def _is_look(move: Move) -> bool:
     if move.command:
         return move.command.is_look or (move.command.is_inline and not move.words)
     sort = move.call.sort
-    is_a_thought = sort == "typed" and (move.call.step.result == "" or "todo" in move.call.step.name)
+    is_a_thought = sort == "typed" and (move.call.step.result == "" or keeps_a_plan(move.call.step.name))
     return sort == "read" or is_a_thought or (sort == "sql" and sql.is_look(move.call.text))
 
 

@@ -26,7 +26,7 @@ from hindsight_core.semantic.lessons.evidence import (
 )
 from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable
 from hindsight_core.text.sizes import clip, one_line
-from hindsight_core.text.utterances import agrees, asks, subject_terms
+from hindsight_core.text.utterances import asks, says_yes, subject_terms
 
 _EARLIER_EPISODES = 8
 _MOST_ERRANDS = 50
@@ -119,7 +119,7 @@ class Sequels:
 
 
 def _is_a_go_ahead(words: str, task: Episode) -> bool:
-    return bool(words) and asks(task.answer or "") and agrees(words) and not subject_terms(words)
+    return asks(task.answer or "") and says_yes(words) and not subject_terms(words)
 
 
 def _link(task_id: str, *, corrects: bool) -> Finding:

@@ -82,6 +82,13 @@ def test_a_task_that_stopped_to_ask_is_one_procedure_with_what_the_yes_led_to(me
     assert "ship.sh" not in memory.recall("Yes please, announce").to_prompt()
 
 
+@pytest.mark.parametrize("refusal", ["No", "No thanks", "Don't", "不用"])
+def test_what_a_no_led_to_is_no_part_of_the_procedure(memory, refusal):
+    release(memory, "2.1", session_id="s", answer="Built. Shall I announce it?")
+    record(memory, refusal, sh("./withdraw.sh"), session_id="s", at=day(0, 1))
+    assert steps(memory, "Ship version 2.2") == [f"{MARKS}(1) `git tag v«2.1»` (2) `./ship.sh «2.1»`"]
+
+
 def test_a_procedure_of_many_turns_goes_with_any_of_them(memory):
     release(memory, "2.1", session_id="s", answer="Shall I announce it?", id="first")
     for hour in 1, 2:
@@ -104,6 +111,13 @@ def test_typed_tools_have_procedures_too(memory):
         memory, "Refund order 1042", ("find", {"id": "A1042"}, "found"), ("refund", {"id": "A1042", "full": True}, "ok")
     )
     assert steps(memory, "Refund order 7") == [f"{MARKS}(1) find(id=«A1042») (2) refund(id=«A1042», full=true)"]
+
+
+@pytest.mark.parametrize("planner", ["write_todos", "TodoWrite"])
+def test_the_agents_own_plan_is_no_step_but_an_applications_todo_is(memory, planner):
+    calls = ("find", {"id": 7}, "found"), ("add_todo", {"list": 2}, "added")
+    record(memory, "Follow up the ticket", (planner, {"todos": []}, "Updated"), *calls)
+    assert steps(memory, "Follow up the ticket") == ["steps that worked: (1) find(id=7) (2) add_todo(list=2)"]
 
 
 def test_a_practice_has_the_same_form_and_a_language_model_gets_it_as_a_draft(location, embedder):
