@@ -67,6 +67,7 @@ _NOISE = re.compile(
     r"\W*\Z|Node\.js v|.*(?:Error is not recoverable|Exiting with failure|Child returned|ld returned)"
     r"|npm (?:ERR!|error) (?:code|errno|syscall|path|A complete log)|.*[:!]\s*$|.*\b[Ww]arning:"
 )
+_AS_A_CHILD = re.compile(r"(?: \(child\)|\[\d\])(?=: )")
 _CUT_SHORT = re.compile(r"\W*output truncated\b", re.IGNORECASE)
 _PREFIX = re.compile(
     r"\A(?:E {2,}|npm (?:ERR!|error) |(?:\S*/)?-?(?:ba|z|da)?sh: (?:-c: )?(?:line \d+: |\d+: )?"
@@ -104,8 +105,10 @@ def cause_in(output: str) -> str:
     """The one line that says most about why. "" if there is no output."""
     lines = lines_of(output)
     telling = [line for line in lines if not _NOISE.match(line)]
+    reported = [line for line in map(str.lstrip, telling) if _is_a_report(_AS_A_CHILD.sub("", line))]
     raised = [line for line in lines if _EXCEPTION.match(line) and not line.startswith("Error:")]
-    reported = [line for line in map(str.lstrip, telling) if _is_a_report(line)]
+    # A pipe breaks because the program at its other end has failed.
+    raised = [line for line in raised if not (reported and line.startswith("BrokenPipeError"))]
     choices = [
         raised[-1:],
         [line for line in reported if _OF_THE_SETTING.search(line)],

@@ -60,6 +60,19 @@ def test_without_an_exit_code_the_output_tells(output, line):
 
 
 @pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("tar (child): out/a.tgz: Cannot open: No such file or directory", "tar: out/a.tgz: Cannot write: Broken pipe"),
+        ("make[1]: protoc: No such file or directory", "make: *** [Makefile:2: all] Error 2"),
+        ("jq: command not found", "Traceback (most recent call last):\nBrokenPipeError: [Errno 32] Broken pipe"),
+    ],
+)
+def test_the_cause_is_the_failure_that_brought_the_other_about(first, then):
+    assert cause(f"{first}\n{then}") == first
+    assert cause(then) == then.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
     ("tool", "arguments", "text"),
     [
         ("http", {"url": "https://a.example/x"}, '{"status_code": 403, "body": "no"}'),
