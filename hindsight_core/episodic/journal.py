@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hindsight_core.episodic.index_entries import entry_of, likeness_of, searched_text
 from hindsight_core.episodic.outdated import Outdated
-from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.records import Episode, by_scope
 from hindsight_core.episodic.table import EpisodeTable, Filed
 from hindsight_core.kind import MemoryKind
 from hindsight_core.model.scope import Scope
@@ -117,8 +117,7 @@ class Journal:
         refused: set[tuple[Scope, str]] = set()
         while pending := [key for key in self._index.pending(_PENDING_BATCH + len(refused)) if key not in refused]:
             embedded = 0
-            for scope in dict.fromkeys(scope for scope, _ in pending):
-                ids = [id for its_scope, id in pending if its_scope == scope]
+            for scope, ids in by_scope(pending).items():
                 succeeded = self._embed_again(scope, ids)
                 refused |= {(scope, id) for id in ids if id not in succeeded}
                 embedded += len(succeeded)

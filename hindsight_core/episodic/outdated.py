@@ -58,7 +58,7 @@ def brought_up_to_date(task: Episode, as_read: Episode) -> Episode | None:
         return None
     tools = "|".join(re.escape(name) for name in {call.step.name for call in calls})
     is_derived = task.lesson is None or re.fullmatch(_DERIVED_LESSON.format(tools), task.lesson)
-    lesson = derive_lesson(as_read) if is_derived else task.lesson
+    lesson = derive_lesson(as_read, calls) if is_derived else task.lesson
     has_orders = any(call.has_failed for call in calls) and addresses_assistant(task.text)
     if lesson == task.lesson and all(call.sort == "typed" for call in calls) and not has_orders:
         return None
@@ -66,5 +66,5 @@ def brought_up_to_date(task: Episode, as_read: Episode) -> Episode | None:
     if re.search(rf" → …?(?:{tools})(?:[×,;；]|\Z)", text) or has_orders:
         # Format 4 kept an answer only in the summary.
         answer = task.answer or next(iter(_ANSWERED.findall(text)), None)
-        text = derive_summary(replace(as_read, lesson=lesson), answer)
+        text = derive_summary(replace(as_read, lesson=lesson), answer, calls)
     return None if (text, lesson) == (task.text, task.lesson) else replace(task, text=text, lesson=lesson)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from hindsight_core.episodic.authors import THE_ASSISTANT, Author
+from hindsight_core.episodic.calls.call import calls_of
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.owners import is_abandoned, this_process
 from hindsight_core.episodic.records import Episode, Status, Step, WriteStrategy
@@ -163,8 +164,9 @@ def _require_open(id: str, status: str | None) -> None:
 
 def _summarised(task: Episode, answer: str | None) -> Episode:
     kept = shorten_middle(answer, MAX_REQUEST_CHARS) if answer else None
-    task = replace(task, lesson=task.lesson or derive_lesson(task), answer=kept)
-    return replace(task, text=derive_summary(task, answer))
+    calls = calls_of(task.steps)
+    task = replace(task, lesson=task.lesson or derive_lesson(task, calls), answer=kept)
+    return replace(task, text=derive_summary(task, answer, calls))
 
 
 def _turn_episodes(scope: Scope, task: Episode, turns: Sequence[tuple[Author, str]]) -> list[Episode]:

@@ -1,5 +1,6 @@
 """The records of the episodic tier, as they are stored and as they are recalled."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -171,3 +172,10 @@ class EpisodeHit:
 
 def key_of(hit: EpisodeHit) -> Key:
     return hit.scope, hit.id
+
+
+def by_scope(keys: Iterable[Key]) -> dict[Scope, list[str]]:
+    ids: dict[Scope, list[str]] = {}
+    for scope, id in dict.fromkeys(keys):
+        ids.setdefault(scope, []).append(id)
+    return ids

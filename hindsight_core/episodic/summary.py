@@ -71,8 +71,8 @@ def clip_words(text: str, words: float = MAX_WORDS) -> str:
     return clip(text, int(words * _MAX_CHARS / MAX_WORDS))
 
 
-def derive_lesson(episode: Episode) -> str | None:
-    found = recoveries(episode)
+def derive_lesson(episode: Episode, calls: Sequence[Call] | None = None) -> str | None:
+    found = recoveries(episode, calls)
     recovery = _most_telling(found)
     if recovery is None:
         return None
@@ -87,13 +87,13 @@ def derive_lesson(episode: Episode) -> str | None:
     return f"{tool}重试{tries - 1}次仍失败" if chinese else f"retrying {tool} did not help ({tries} tries)"
 
 
-def derive_summary(episode: Episode, answer: str | None = None) -> str:
+def derive_summary(episode: Episode, answer: str | None = None, calls: Sequence[Call] | None = None) -> str:
     """The request takes what room the outcome, the error and the lesson leave."""
     chinese = is_chinese(episode.request or "")
     separator = "；" if chinese else "; "
     # Most turns get no verdict, and saying so of each would cast doubt on what was done.
     rest = [_OUTCOMES[episode.status][chinese]] if episode.status in _OUTCOMES else []
-    calls = calls_of(episode.steps)
+    calls = calls_of(episode.steps) if calls is None else calls
     if failure := _telling_failure(episode, calls):
         rest.append(f"{failure[0]}: {clip_words(failure[1], 15)}")
     elif answer:

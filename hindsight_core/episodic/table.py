@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from hindsight_core.episodic.records import Episode, Key, Step
+from hindsight_core.episodic.records import Episode, Key, Step, by_scope
 from hindsight_core.episodic.results import MOST_RESULTS, RESULT_CHARS, Result
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.plain import as_text
@@ -103,7 +103,7 @@ class EpisodeTable(Table):
 
     def load(self, keys: Sequence[Key]) -> dict[Key, Episode]:
         """From any layers, without steps."""
-        return {(scope, id): e for scope, ids in _by_scope(keys).items() for id, e in self.get(scope, ids).items()}
+        return {(scope, id): e for scope, ids in by_scope(keys).items() for id, e in self.get(scope, ids).items()}
 
     def around(
         self, scope: Scope, reaches: Sequence[tuple[Episode, int, int]]
@@ -269,13 +269,6 @@ def where_of(matching: MemoryFilter) -> tuple[str, list[Any]]:
     given = {test: value for test, value in tests.items() if value is not None}
     archived = [] if matching.archived is None else [f"archived_into IS {'NOT ' * matching.archived}NULL"]
     return " AND ".join([IN_SCOPE, *given, *archived]), list(given.values())
-
-
-def _by_scope(keys: Sequence[Key]) -> dict[Scope, list[str]]:
-    ids = defaultdict(list)
-    for scope, id in dict.fromkeys(keys):
-        ids[scope].append(id)
-    return ids
 
 
 def _opening_of(json: str) -> str:

@@ -15,6 +15,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from hindsight_core.model.scope import Scope
+from hindsight_core.stores.database import batches
 from hindsight_core.stores.redis_connection import RedisConnection, WatchError
 from hindsight_core.working.storage import Head, RecordKind
 
@@ -187,8 +188,7 @@ def _time(stored: bytes) -> datetime:
 
 
 def _push(commands: Any, key: str, bodies: Sequence[str]) -> None:
-    for first in range(0, len(bodies), _PUSHED_AT_ONCE):
-        batch = bodies[first : first + _PUSHED_AT_ONCE]
+    for batch in batches(bodies, _PUSHED_AT_ONCE):
         commands.rpush(key, *(body.encode("utf-8", "surrogatepass") for body in batch))
 
 

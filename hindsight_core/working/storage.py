@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from hindsight_core import forks
 from hindsight_core.model.scope import Scope
-from hindsight_core.stores.database import Row, read_time
+from hindsight_core.stores.database import Row, batches, read_time
 from hindsight_core.stores.table import Table
 
 RecordKind = Literal["message", "condensation"]
@@ -86,8 +86,7 @@ class ConversationTable(Table):
             "AND kind = ? AND number >= ? AND number < ?"
         )
         records: dict[int, str] = {}
-        for first in range(0, len(runs), _RUNS_AT_ONCE):
-            batch = runs[first : first + _RUNS_AT_ONCE]
+        for batch in batches(runs, _RUNS_AT_ONCE):
             parameters = [value for run in batch for value in (*scope, id, kind, run.start, run.stop)]
             records.update(self._database.query(" UNION ALL ".join([select] * len(batch)), parameters))
         return records

@@ -1,8 +1,10 @@
 """Model-written calls and results, in the form in which the Playwright MCP server gives them."""
 
+import re
 from typing import NamedTuple
 
 SHOP = "https://shop.example"
+BLOCK = re.compile(r"<(recalled_\w+)>.*?</\1>", re.DOTALL)
 
 
 class Exchange(NamedTuple):

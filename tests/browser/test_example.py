@@ -11,9 +11,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.browser.calls import BLOCK
+
 ROOT = Path(__file__).parents[2]
 INSTALLED = ROOT / ".services" / "browser"
-BLOCK = re.compile(r"<(recalled_\w+)>.*?</\1>", re.DOTALL)
 TRAPS = ["intercepts pointer events", "HTTP status: 404", "must be DD.MM.YYYY"]
 
 pytestmark = pytest.mark.service

@@ -1,18 +1,15 @@
 """What is learnt from model-written browser calls. The agents are real, and the chat models scripted."""
 
-import re
-
 import pytest
 
 from hindsight_core.episodic.calls.call import calls_of
 from hindsight_core.episodic.calls.pages import refusal_on
 from hindsight_core.episodic.calls.procedure import procedure_of
 from hindsight_core.episodic.calls.recoveries import describe_fix, recoveries
-from tests.browser.calls import SHOP, back, blocked, click, fill_form, link, navigate, snapshot, type_in
+from tests.browser.calls import BLOCK, SHOP, back, blocked, click, fill_form, link, navigate, snapshot, type_in
 from tests.support.llamaindex_models import Use
 from tests.turns.frameworks import LangChain, LlamaIndex
 
-BLOCK = re.compile(r"<(recalled_\w+)>.*?</\1>", re.DOTALL)
 FORMAT = "The date must be DD.MM.YYYY"
 OPEN, SAVE, DATE = f"open {SHOP}/", 'click "Save"', 'enter «05.03.2031» in "Date"'
 REFUSED = [type_in("Date", "2031-03-05"), click("Save"), snapshot(alert=FORMAT)]

@@ -13,7 +13,7 @@ from hindsight_core.recall.embedding import Embedding
 from hindsight_core.semantic.facts.edges import Layer
 from hindsight_core.semantic.facts.names import THE_USER, key_of
 from hindsight_core.semantic.facts.search import FactSearch
-from hindsight_core.stores.database import Database
+from hindsight_core.stores.database import Database, batches
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.text.terms import hash_label
 
@@ -43,8 +43,7 @@ class FactVectors:
         texts = {(s, r, o): (f"{'user' if key_of(s) in user else s} {r} {o}", r) for s, r, o in triples}
         distinct = list(dict.fromkeys(text for pair in texts.values() for text in pair))
         packed: dict[str, bytes] = {}
-        for start in range(0, len(distinct), _BATCH):
-            batch = distinct[start : start + _BATCH]
+        for batch in batches(distinct, _BATCH):
             vectors = self._embedding.documents([text.replace("_", " ") for text in batch])
             packed |= {text: pack(vector) for text, vector in zip(batch, vectors, strict=True) if vector is not None}
         return {

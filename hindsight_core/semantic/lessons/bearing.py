@@ -8,11 +8,11 @@ import numpy as np
 
 from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST
-from hindsight_core.episodic.records import Key
+from hindsight_core.episodic.records import Key, by_scope
 from hindsight_core.kind import Found, Search
 from hindsight_core.semantic.lessons.corrections import CORRECTION
 from hindsight_core.semantic.lessons.digest import is_unchecked
-from hindsight_core.semantic.lessons.evidence import ERROR, FOLLOWS, topic, use_topic
+from hindsight_core.semantic.lessons.evidence import ERROR, links_to, topic, use_topic
 from hindsight_core.semantic.lessons.sharing import is_shared
 from hindsight_core.semantic.lessons.table import EvidenceTable, LessonRow
 from hindsight_core.text.terms import hash_term, is_lone_character, terms_of
@@ -128,9 +128,8 @@ def _use_of(row: LessonRow) -> int:
 def _topics_of(evidence: EvidenceTable, tasks: Sequence[Key]) -> dict[Key, set[int]]:
     """The errors that each task met, what it used, and how it was corrected."""
     topics: dict[Key, set[int]] = {key: set() for key in tasks}
-    for scope in {scope for scope, _ in tasks}:
-        ids = [id for its, id in tasks if its == scope]
-        links = evidence.of_topics(scope, [topic(FOLLOWS, id) for id in ids])
+    for scope, ids in by_scope(tasks).items():
+        links = links_to(evidence, scope, ids)
         for row in evidence.of_episodes(scope, sorted({*ids, *(link.episode_id for link in links)})):
             found = {row.topic}
             if row.kind == ERROR and row.detail.get("sort") != CORRECTION:

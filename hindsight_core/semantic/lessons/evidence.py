@@ -11,7 +11,8 @@ from hindsight_core.episodic.calls.recoveries import attempts_in, describe_fix, 
 from hindsight_core.episodic.error_signature import error_signature, fatal_step, split_cause
 from hindsight_core.episodic.index_entries import likeness_of
 from hindsight_core.episodic.records import Episode
-from hindsight_core.semantic.lessons.table import Evidence
+from hindsight_core.model.scope import Scope
+from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import hash_label, hash_term, terms_of
 from hindsight_core.text.utterances import points_back, subject_terms
@@ -45,6 +46,11 @@ def topic(kind: str, about: object) -> int:
 
 def use_topic(tool: str, use: str = "") -> int:
     return topic(WORKED, f"{tool}\n{use}" if use else tool)
+
+
+def links_to(evidence: EvidenceTable, scope: Scope, task_ids: Sequence[str]) -> list[Evidence]:
+    """The rows by which later episodes follow these tasks."""
+    return evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
 
 
 def lesson_id(tool: str, parts: list[str], subject: str = "") -> str:

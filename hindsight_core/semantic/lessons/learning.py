@@ -15,7 +15,15 @@ from hindsight_core.semantic.facts.records import FAILS_WITH, FIXED_BY
 from hindsight_core.semantic.facts.validation import MAX_ENTITY_CHARS
 from hindsight_core.semantic.lessons.block import time_of
 from hindsight_core.semantic.lessons.digest import Fix, digest
-from hindsight_core.semantic.lessons.evidence import ERROR, FIX, FOLLOWS, WORKED, evidence_of, lessons_broken, topic
+from hindsight_core.semantic.lessons.evidence import (
+    ERROR,
+    FIX,
+    WORKED,
+    evidence_of,
+    lessons_broken,
+    links_to,
+    topic,
+)
 from hindsight_core.semantic.lessons.feedback import Feedback, FeedbackTable, Showing, is_withheld
 from hindsight_core.semantic.lessons.sequels import Sequels
 from hindsight_core.semantic.lessons.table import Evidence, EvidenceTable, LessonRow, LessonTable
@@ -61,7 +69,7 @@ class Learning:
 
     def following(self, scope: Scope, task_ids: Sequence[str]) -> list[Evidence]:
         """What later episodes showed only together with these tasks. It quotes them."""
-        links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
+        links = links_to(self.evidence, scope, task_ids)
         rows = self.evidence.of_episodes(scope, sorted({link.episode_id for link in links}))
         if any(id.startswith("practice-") for id in task_ids):
             rows += self.evidence.inherited(scope)
@@ -70,8 +78,7 @@ class Learning:
 
     def corrected(self, scope: Scope, task_ids: Sequence[str]) -> set[str]:
         """Those of the tasks that the user corrected."""
-        links = self.evidence.of_topics(scope, [topic(FOLLOWS, id) for id in task_ids])
-        return {link.detail["after"] for link in links if link.detail["corrects"]}
+        return {link.detail["after"] for link in links_to(self.evidence, scope, task_ids) if link.detail["corrects"]}
 
     def drop(self, scope: Scope, rows: Sequence[Evidence], redigesting: Sequence[Evidence] = ()) -> None:
         """The lessons of the rows in `redigesting` are worded anew too."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from hindsight_core.episodic.calls.pages import is_among, sites_named
 from hindsight_core.episodic.occasions import BURST, MOST_OCCASIONS, OCCASION_SECONDS, count_later
-from hindsight_core.episodic.records import EpisodeHit, key_of
+from hindsight_core.episodic.records import EpisodeHit, by_scope, key_of
 from hindsight_core.kind import Search
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.lessons.evidence import FAILED, LOST, RUN
@@ -44,8 +44,8 @@ class Weigher:
         """The way around one site would only mislead on another."""
         visited = {key_of(hit): hit.episode.metadata.get("sites") for hit in hits if hit.kind == "practice"}
         tasks = [hit for hit in hits if hit.kind == "task" and not sites_named(hit.episode.request or "") >= named]
-        for scope in {hit.scope for hit in tasks}:
-            rows = self.learning.evidence.of_episodes(scope, [hit.id for hit in tasks if hit.scope == scope])
+        for scope, ids in by_scope(map(key_of, tasks)).items():
+            rows = self.learning.evidence.of_episodes(scope, ids)
             visited |= {(scope, row.episode_id): row.detail["sites"] for row in rows if row.kind == RUN}
         elsewhere = {
             key
@@ -55,13 +55,9 @@ class Weigher:
         return [hit for hit in hits if key_of(hit) not in elsewhere]
 
     def _with_corrections(self, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
-        tasks = [hit for hit in hits if hit.kind == "task" and hit.episode.session_id]
-        corrected = {
-            (scope, id)
-            for scope in {hit.scope for hit in tasks}
-            for id in self.learning.corrected(scope, [hit.id for hit in tasks if hit.scope == scope])
-        }
-        return [replace(hit, is_corrected=True) if (hit.scope, hit.id) in corrected else hit for hit in hits]
+        tasks = by_scope(key_of(hit) for hit in hits if hit.kind == "task" and hit.episode.session_id)
+        corrected = {(scope, id) for scope, ids in tasks.items() for id in self.learning.corrected(scope, ids)}
+        return [replace(hit, is_corrected=True) if key_of(hit) in corrected else hit for hit in hits]
 
     def _with_occasions(self, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
         doubtful = [hit for hit in hits if hit.kind == "task" and hit.status != "success"]

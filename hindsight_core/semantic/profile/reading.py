@@ -21,6 +21,7 @@ from hindsight_core.semantic.facts.vectors import FactVectors, pack
 from hindsight_core.semantic.profile.records import EntryKind, Saying
 from hindsight_core.semantic.profile.statements import find_statements, statements_in
 from hindsight_core.semantic.profile.table import ProfileTable
+from hindsight_core.stores.database import batches
 from hindsight_core.text.redaction import REDACTED
 from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.sizes import shorten_middle
@@ -128,10 +129,10 @@ class Reader:
         ids = self._table.episodes_without_statements(scope)
         if len(ids) > at_most:
             return False
-        for start in range(0, len(ids), _BATCH):
+        for batch in batches(ids, _BATCH):
             if not may_go_on():
                 return False
-            self._read_stored(scope, ids[start : start + _BATCH])
+            self._read_stored(scope, batch)
         with self._journal.transaction(scope):
             self._table.mark_read(scope, state.unread)
             self._table.delete_if_empty(scope)

@@ -19,7 +19,7 @@ from hindsight_core.model.search import (
     Terms,
     Vector,
 )
-from hindsight_core.stores.database import Row, escape, placeholders, unescape
+from hindsight_core.stores.database import Row, batches, escape, placeholders, unescape
 from hindsight_core.stores.postgres.database import PostgresDatabase
 from hindsight_core.stores.postgres.values import HalfVector
 
@@ -44,12 +44,12 @@ class PostgresIndex:
         self._database = database
 
     def put(self, scope: Scope, entries: Sequence[Entry]) -> None:
-        for start in range(0, len(entries), _BATCH):
-            self._put(scope, entries[start : start + _BATCH])
+        for batch in batches(entries, _BATCH):
+            self._put(scope, batch)
 
     def remove(self, scope: Scope, ids: Sequence[str]) -> None:
-        for start in range(0, len(ids), _BATCH):
-            self._remove(scope, ids[start : start + _BATCH])
+        for batch in batches(ids, _BATCH):
+            self._remove(scope, batch)
 
     def remove_user(self, user_id: str) -> None:
         for table in ("search_scopes", "search_entries", "search_postings"):

@@ -83,7 +83,7 @@ def sql_recovery(sequel: Sequel) -> Recovery | None:
         return Recovery(call, call.cause, f"table {table}" if table else "SQL", retry, fix, call.query)
     what, found = missing
     *qualifiers, name = re.findall(r"[\w$]+", found["name"]) or [""]
-    retry, new = _renaming(sequel, what, name.lower(), later)
+    retry, new = _renaming(sequel, query, what, name.lower(), later)
     if what == "table":
         table, cause = name.lower(), call.cause
     else:
@@ -151,12 +151,13 @@ def _table_before(query: _Query, column: str) -> str:
     return next((name for at, name in query.tables.items() if at >= start), next(iter(query.tables.values()), ""))
 
 
-def _renaming(sequel: Sequel, what: str, name: str, later: Sequence[Call]) -> tuple[Call | None, str | None]:
+def _renaming(
+    sequel: Sequel, query: _Query, what: str, name: str, later: Sequence[Call]
+) -> tuple[Call | None, str | None]:
     """A try that failed on something else may hold the new name, if a query that worked bears it out."""
-    query = _read(sequel.failed.query)
-    worked = [(call, _read(call.query)) for call in later if call.has_worked]
-    for call in later:
-        other = _read(call.query)
+    tries = [(call, _read(call.query)) for call in later]
+    worked = [(call, other) for call, other in tries if call.has_worked]
+    for call, other in tries:
         if name in other.names(what).values() and call.has_worked:
             return call, None
         if name in other.names(what).values() or likeness(query.folded, other.folded) < _SAME_QUESTION:
