@@ -2,9 +2,12 @@
 
 from hindsight_core import notebook as notebook  # It gives the records their views.
 from hindsight_core.aio import AsyncHindsight, AsyncMemory
+from hindsight_core.corrections.records import Correction, Echo
+from hindsight_core.corrections.retention import Pruning
 from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.episodic.records import Episode, EpisodeHit, Step
 from hindsight_core.episodic.task import Task
+from hindsight_core.explaining import Diagnosis
 from hindsight_core.hindsight import Hindsight
 from hindsight_core.memory import Memory
 from hindsight_core.model.errors import (
@@ -16,6 +19,7 @@ from hindsight_core.model.errors import (
     NotFoundError,
     StoreError,
 )
+from hindsight_core.model.retention import RetentionOptions
 from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.options import RecallOptions, Weights
 from hindsight_core.result import Recall
@@ -23,13 +27,17 @@ from hindsight_core.semantic.facts.records import Fact, FactOptions
 from hindsight_core.semantic.lessons.records import Lesson, LessonOptions
 from hindsight_core.semantic.practices.records import Consolidation
 from hindsight_core.semantic.profile.records import ProfileEntry
-from hindsight_core.traces.records import Trace
+from hindsight_core.traces.records import Trace, TracedMemory
+from hindsight_core.versions import Version
 from hindsight_core.working import Session, WorkingOptions
 
 __all__ = [
     "AsyncHindsight",
     "AsyncMemory",
     "Consolidation",
+    "Correction",
+    "Diagnosis",
+    "Echo",
     "EmbedderMismatchError",
     "Episode",
     "EpisodeHit",
@@ -46,13 +54,17 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "ProfileEntry",
+    "Pruning",
     "Recall",
     "RecallOptions",
+    "RetentionOptions",
     "Session",
     "Step",
     "StoreError",
     "Task",
     "Trace",
+    "TracedMemory",
+    "Version",
     "Weights",
     "WorkingOptions",
     "is_tool_error",

@@ -174,6 +174,9 @@ class AsyncMemory(_Twin[Memory]):
     remember = _delegate(Memory.remember)
     remember_many = _delegate(Memory.remember_many)
     get = _delegate(Memory.get)
+    update = _delegate(Memory.update)
+    history = _delegate(Memory.history)
+    explain = _delegate(Memory.explain)
     traces = _delegate(Memory.traces)
     episodes = _delegate(Memory.episodes)
     recall = _delegate(Memory.recall)
@@ -226,6 +229,8 @@ class AsyncHindsight(_Twin[Hindsight]):
     ) -> AsyncMemory:
         return AsyncMemory(self.sync.scope(user_id, agent_id, timezone=timezone))
 
+    scopes = _delegate(Hindsight.scopes)
+    prune = _delegate(Hindsight.prune)
     forget_user = _delegate(Hindsight.forget_user)
     catch_up = _delegate(Hindsight.catch_up)
     consolidate = _delegate(Hindsight.consolidate)

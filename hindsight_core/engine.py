@@ -19,9 +19,11 @@ from hindsight_core.episodic.records import WRITE_STRATEGIES, WriteStrategy
 from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.episodic.table import EpisodeTable
-from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search
+from hindsight_core.instruments import Instruments
+from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Search, Section
 from hindsight_core.model.checks import check_choice, check_flag, check_text, days_before, wrong_type
 from hindsight_core.model.errors import StoreError
+from hindsight_core.model.retention import RetentionOptions
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.providers.embedders import as_embedder
@@ -29,7 +31,7 @@ from hindsight_core.providers.local import LocalEmbedder
 from hindsight_core.recall.embedding import Embedding
 from hindsight_core.recall.foreign import LanguageHint, past_small_words
 from hindsight_core.recall.options import RecallOptions
-from hindsight_core.result import Recall
+from hindsight_core.result import Recall, records_of
 from hindsight_core.semantic.facts.kind import Facts
 from hindsight_core.semantic.facts.records import FactOptions
 from hindsight_core.semantic.lessons.kind import Lessons
@@ -44,9 +46,12 @@ from hindsight_core.semantic.profile.table import ProfileTable
 from hindsight_core.semantic.relearning import STILL_RELEARNING, Relearning
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.store import open_store
+from hindsight_core.stores.table import holders_of
 from hindsight_core.text.terms import hash_label
 from hindsight_core.threads import Background, Workers
+from hindsight_core.traces.export import TraceSection
 from hindsight_core.traces.table import TraceTable
+from hindsight_core.versions import VersionTable
 from hindsight_core.working.conversations import Conversations
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.view import Setup
@@ -54,6 +59,9 @@ from hindsight_core.working.view import Setup
 _log = logging.getLogger("hindsight")
 
 T = TypeVar("T")
+
+# An episode is queued for extraction unless it is known, facts cite episodes, and experience adds to facts.
+_FIRST_SECTIONS = ("extraction", "episode", "graph")
 
 
 class Engine:
@@ -73,6 +81,9 @@ class Engine:
         is_error: ErrorTest = is_tool_error,
         summary_prompt: str = SUMMARY_PROMPT,
         profile: bool = True,
+        traces: bool = True,
+        retention: RetentionOptions | None = None,
+        span_text: bool = False,
     ) -> None:
         # All are checked first, so that a bad one leaves no file behind.
         if not callable(is_error):
@@ -86,15 +97,19 @@ class Engine:
         check_choice("write_strategy", write_strategy, WRITE_STRATEGIES)
         check_text("summary_prompt", summary_prompt)
         check_flag("profile", profile)
+        self.keeps_traces = check_flag("traces", traces)
+        self.retention = _options("retention", retention, RetentionOptions)
+        self.instruments = Instruments(check_flag("span_text", span_text))
 
         self.store = store = open_store(location)
         self.erasures = Erasures(store.database)
         self.traces = TraceTable(store.database)
+        self.versions = VersionTable(store.database)
         self.background = Background()
         self.workers = Workers()
         self.kinds: list[MemoryKind] = []
         self.embedding = Embedding(embedding_model, store, partial(stored_text, EpisodeTable(store.database)))
-        self.journal = journal = Journal(store, self.embedding, self.kinds)
+        self.journal = journal = Journal(store, self.embedding, self.kinds, self.instruments)
         self.recorder = Recorder(
             journal, chat_model, summary_prompt, write_strategy, is_error, shorten_around_statements
         )
@@ -102,7 +117,9 @@ class Engine:
 
         with ExitStack() as on_failure:  # Redis or Neo4j may refuse.
             on_failure.callback(store.database.close)
-            self.conversations = Conversations(store.database, journal, Setup(working, chat_model, is_error))
+            journal.table.labels.label_older()
+            setup = Setup(working, chat_model, is_error, self.instruments)
+            self.conversations = Conversations(store.database, journal, setup)
             on_failure.callback(self.conversations.close)
             self.facts = Facts(store.database, journal, self.background, chat_model, facts)
             on_failure.pop_all()
@@ -132,6 +149,17 @@ class Engine:
         # Episodes come first, since the others are learnt from them and ranked by them.
         self.kinds += [self.episodes, self.lessons, self.facts, self.profile]
 
+    def recall(self, scope: Scope, search_of: Callable[[], Search]) -> Recall:
+        """`find`, observed together with the reading of the query, which embeds it."""
+        with self.instruments.observing("recall", scope) as seen:
+            found = self.find(search := search_of())
+            kinds = records_of(found)
+            records = [record for each in kinds.values() for record in each]
+            seen.memories = {name: len(each) for name, each in kinds.items()}
+            seen.attributes = {"ids": [record.id for record in records], "degraded": bool(found.degraded)}
+            seen.texts = {"query": search.query.text, "texts": [record.text for record in records]}
+        return found
+
     def find(self, search: Search) -> Recall:
         """All that is relevant, before any of it is cut for room."""
         degraded = self.embedding.failure and f"Recall was by keyword only. {self.embedding.failure}"
@@ -139,7 +167,8 @@ class Engine:
             degraded = degraded or STILL_RELEARNING
         self.recorder.close_abandoned(search.scope)
         self._language_hint.consider(search.query)
-        search = replace(search, query=past_small_words(search.query))
+        expired = self.journal.table.expired(search.scope.layers(), search.query.now)
+        search = replace(search, query=past_small_words(search.query), expired=expired)
         found: dict[str, Found] = {}
         for kind in self.kinds:
             found[kind.name] = kind.find(search, found)
@@ -148,26 +177,49 @@ class Engine:
         zone = search.query.now.tzinfo or UTC
         return Recall(**records, max_tokens=search.options.max_tokens, degraded=degraded, timezone=zone)
 
+    def texts(self, layers: Sequence[Scope], ids: Sequence[str]) -> dict[str, str]:
+        """What each of the memories says, from the first of the layers that holds it."""
+        return {
+            id: text
+            for layer in layers[::-1]
+            for kind in self.kinds[::-1]
+            for id, text in kind.texts(layer, ids).items()
+        }
+
+    def sections(self) -> dict[str, Section]:
+        """The parts of an export, in the order of restoring."""
+        sections = {tag: section for kind in self.kinds for tag, section in kind.sections.items()}
+        last: dict[str, Section] = {"conversation": self.conversations, "trace": TraceSection(self.traces)}
+        return {tag: sections[tag] for tag in _FIRST_SECTIONS} | sections | last | {"version": self.versions}
+
+    def scopes(self, user_id: str | None = None, agent_id: str | None = None) -> list[Scope]:
+        """Those that hold anything. None matches any id, and the shared layers."""
+        scopes = {scope for section in self.sections().values() for scope in section.scopes()}
+        return sorted(s for s in scopes if user_id in (None, s.user_id) and agent_id in (None, s.agent_id))
+
+    def scopes_holding(self, id: str) -> list[Scope]:
+        return holders_of(self.store.database, id, ("episodes", "facts", "lessons", "profile_statements"))
+
     def give_feedback(self, scope: Scope, id: str, helpful: bool) -> bool:
         self.relearning.finish(scope)
         return any(kind.give_feedback(scope, id, helpful) for kind in self.kinds)
 
-    def forget(self, scope: Scope, id: str) -> bool:
-        """False if nothing has the id. A conversation goes only if nothing else has it."""
-        if id.startswith("lesson-"):
-            self.relearning.finish(scope)
-        with self._forgetting(scope):
-            reached = self._with_dependents(scope, [id], None)
-            erased = [*(kind.forget(scope, [id], None) for kind in self.kinds), bool(self.traces.get(scope, [id]))]
-            if any(erased):
-                self.traces.erase_quoting(scope, reached)
-                self.traces.note_erasure()
-        if not (any(erased) or self.conversations.erase(scope, id)):
-            return False
-        self._finish_forgetting()
-        return True
+    def erase(self, scope: Scope, ids: Sequence[str]) -> bool:
+        """Within `forgetting`. False if nothing has any of the ids."""
+        reached = self.with_dependents(scope, ids, None)
+        erased = [*(kind.forget(scope, ids, None) for kind in self.kinds), bool(self.traces.get(scope, ids))]
+        if any(erased):
+            self.erase_records_of(scope, reached)
+        return any(erased)
 
-    def forget_where(self, scope: Scope, matching: MemoryFilter, dry_run: bool) -> int:
+    def erase_records_of(self, scope: Scope, ids: Sequence[str]) -> None:
+        """What else holds these memories' words: the traces that quote them, and their earlier versions."""
+        self.traces.erase_quoting(scope, ids)
+        self.traces.note_erasure()
+        self.versions.erase(scope, ids)
+
+    def forget_where(self, scope: Scope, matching: MemoryFilter, dry_run: bool, *, scrubs: bool = True) -> int:
+        """Without `scrubs`, the caller owes a `finish_forgetting`."""
         conversations = self.conversations.select(scope, matching)
         with self.journal.transaction(_writers_of(scope)):
             # All are selected first: erasing one kind's records changes what was learnt from them.
@@ -178,7 +230,8 @@ class Engine:
         if not dry_run:
             for id in conversations:
                 self.conversations.erase(scope, id)
-            self._finish_forgetting()
+            if scrubs:
+                self.finish_forgetting()
         return len(conversations) + sum(map(len, selected.values()))
 
     def forget_user(self, user_id: str) -> None:
@@ -187,11 +240,12 @@ class Engine:
                 kind.erase_user(user_id)
             self.conversations.erase_user(user_id)
             self.traces.erase_user(user_id)
+            self.versions.erase_user(user_id)
             self.erasures.note_user(user_id)
         self.finish_erasure()
 
     def erase_trace(self, scope: Scope, id: str) -> None:
-        with self._forgetting(scope):
+        with self.forgetting(scope):
             was_there = self.traces.erase_quoting(scope, [id])
         if was_there:
             self.finish_erasure()
@@ -229,7 +283,7 @@ class Engine:
         for scope in () if dry_run else scopes:
             self.relearning.finish(scope)
             self.profile.read_unread(scope)  # What the user said in a task outlives it.
-            with self._forgetting(scope):
+            with self.forgetting(scope):
                 archived = self.consolidator.table.practices_of(scope, task_type)
                 self.traces.erase_quoting(scope, [id for id, _ in archived])
         purged = sum(self.consolidator.purge(scope, task_type, dry_run=dry_run) for scope in scopes)
@@ -261,13 +315,17 @@ class Engine:
             self.workers.close()
         self.store.database.close()
 
-    def _forgetting(self, scope: Scope) -> AbstractContextManager[None]:
+    def forgetting(self, scope: Scope) -> AbstractContextManager[None]:
         return self.store.database.erasing(_writers_of(scope))
 
     def _erase_selected(self, scope: Scope, selected: dict[MemoryKind, list[str]], matching: MemoryFilter) -> None:
-        with self._forgetting(scope):
+        with self.forgetting(scope):
             matched = [id for ids in selected.values() for id in ids]
-            self.traces.erase_quoting(scope, self._with_dependents(scope, matched, matching))
+            reached = self.with_dependents(scope, matched, matching)
+            self.traces.erase_quoting(scope, reached)
+            self.versions.erase(scope, reached)
+            if matching.is_everything:
+                self.versions.erase_all(scope)
             if matching.reaches_conversations:
                 self.traces.erase_where(scope, matching)
             if any(selected.values()):
@@ -275,14 +333,14 @@ class Engine:
             for kind, ids in selected.items():
                 kind.forget(scope, ids, matching)
 
-    def _with_dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
+    def with_dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         """These memories, and any that will go or change with them."""
         reached, latest = set(ids), set(ids)
         while latest := {id for kind in self.kinds for id in kind.dependents(scope, [*latest], matching)} - reached:
             reached |= latest
         return sorted(reached)
 
-    def _finish_forgetting(self) -> None:
+    def finish_forgetting(self) -> None:
         self.finish_erasure()
         # Tasks whose best practice was forgotten are back in recall, and need their vectors.
         self.background.ask(self.episodes.embed_pending)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime, tzinfo
 from typing import Any, Self
 
+from hindsight_core.corrections.retention import Pruning, prune
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.calls.failures import is_tool_error
 from hindsight_core.episodic.records import WriteStrategy
@@ -12,7 +13,9 @@ from hindsight_core.episodic.runs import ErrorTest
 from hindsight_core.episodic.summary import SUMMARY_PROMPT
 from hindsight_core.memory import Memory
 from hindsight_core.model.checks import check_flag, check_name, time_or_now
+from hindsight_core.model.display import Listing
 from hindsight_core.model.handles import Handle
+from hindsight_core.model.retention import RetentionOptions
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.semantic.facts.records import FactOptions
@@ -37,6 +40,9 @@ class Hindsight(Handle):
         is_error: Says whether a tool message reports an error.
         summary_prompt: The instructions with which `llm` summarises a task.
         profile: False keeps no profile of users, and shows none.
+        traces: False keeps no record of what each turn was shown.
+        retention: How long memories and traces are kept.
+        span_text: True puts queries, memories and user ids in the spans of your OpenTelemetry SDK.
     """
 
     def __init__(
@@ -53,6 +59,9 @@ class Hindsight(Handle):
         is_error: ErrorTest = is_tool_error,
         summary_prompt: str = SUMMARY_PROMPT,
         profile: bool = True,
+        traces: bool = True,
+        retention: RetentionOptions | None = None,
+        span_text: bool = False,
     ) -> None:
         self._engine = Engine(
             location,
@@ -66,6 +75,9 @@ class Hindsight(Handle):
             is_error=is_error,
             summary_prompt=summary_prompt,
             profile=profile,
+            traces=traces,
+            retention=retention,
+            span_text=span_text,
         )
 
     @classmethod
@@ -103,6 +115,15 @@ class Hindsight(Handle):
     def shared_by_everyone(self) -> Memory:
         """Where to write what every user and agent may recall, such as facts about the environment."""
         return Memory(self._engine, Scope(EVERY, EVERY))
+
+    def scopes(self, *, shared: bool = False) -> list[Scope]:
+        """The users and agents that have anything stored, in order. `shared` adds the layers, in which an id is ""."""
+        check_flag("shared", shared)
+        return Listing(scope for scope in self._engine.scopes() if shared or EVERY not in scope)
+
+    def prune(self, *, dry_run: bool = False, now: datetime | None = None) -> Pruning:
+        """Erase now, in every scope, what is past its time under `RetentionOptions`."""
+        return prune(self._engine, time_or_now("now", now), dry_run=check_flag("dry_run", dry_run))
 
     def forget_user(self, user_id: str) -> None:
         """Erase all that any agent holds on this user."""

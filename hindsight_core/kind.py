@@ -1,7 +1,7 @@
 """What every kind of long-term memory does for the engine, which holds the kinds in a list and loops over it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from types import MappingProxyType
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.recall.query import Query
+from hindsight_core.recall.where import Where
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,11 @@ class Search:
     in_view: Set[str] = frozenset()
     """What was said in that session, and the model can still read."""
     profile: bool = False
+    where: Where = ()
+    expired: Collection[tuple[Scope, str]] = ()
+    """The layers and ids of the episodes that have expired by the query's time, the latest first."""
+    is_trial: bool = False
+    """Whether it only shows what would be recalled, so that nothing may count as recalled."""
 
 
 class Found(NamedTuple):
@@ -58,6 +64,10 @@ class MemoryFilter:
     since: datetime | None = None
     before: datetime | None = None
     archived: bool | None = None
+    where: Where = ()
+    unexpired_at: datetime | None = None
+    past_id: str | None = None
+    """With `before`: also those of that very time whose ids sort before this one."""
 
     @property
     def is_by_time_alone(self) -> bool:
@@ -107,6 +117,10 @@ class MemoryKind(ABC):
     @abstractmethod
     def erase_user(self, user_id: str) -> None:
         """Within the transaction that erases the user everywhere."""
+
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+        """What each of these that the scope itself holds says now, whether or not it can be recalled."""
+        return {}
 
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         """The ids of what would go, or be reworded, if these were forgotten. Traces that quote any are erased."""

@@ -4,16 +4,25 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
+from inspect import signature
 from itertools import islice
+from types import EllipsisType
 from typing import Any, NamedTuple
 
+from hindsight_core.corrections.forgetting import forget, forget_where
+from hindsight_core.corrections.records import Correction
+from hindsight_core.corrections.retention import prune_when_due
+from hindsight_core.corrections.updating import Edit, history, update
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.erasures import ErasureTest
-from hindsight_core.episodic.records import OUTCOMES, Episode, EpisodeHit, EpisodeKind, Outcome, Role, Status
+from hindsight_core.episodic.records import OUTCOMES, Episode, EpisodeKind, Key, Outcome, Role, Status
 from hindsight_core.episodic.runs import ErrorTest
+from hindsight_core.episodic.sieve import labelled_against
 from hindsight_core.episodic.task import Task
-from hindsight_core.episodic.validation import NOTE_KEYS, clean_text, filter_of, note_of, task_of
-from hindsight_core.kind import Replacement, Search
+from hindsight_core.episodic.validation import NOTE_KEYS, clean_metadata, clean_text, filter_of, note_of, task_of
+from hindsight_core.explaining import Diagnosis, explain
+from hindsight_core.kind import MemoryFilter, Replacement, Search
 from hindsight_core.model.checks import (
     check_choice,
     check_count,
@@ -27,14 +36,17 @@ from hindsight_core.model.checks import (
     days_before,
     local_now,
     time_or_now,
+    wrong_type,
 )
+from hindsight_core.model.display import Listing
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import check_messages
-from hindsight_core.model.scope import Scope
+from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.recall.context import Said
 from hindsight_core.recall.options import RecallOptions, Weights
 from hindsight_core.recall.query import read_query
+from hindsight_core.recall.where import Where, read_where
 from hindsight_core.result import Recall, within_budget
 from hindsight_core.semantic.facts.listing import fact_near, listed
 from hindsight_core.semantic.facts.records import MAX_HOPS, ExtractionFailure, Fact, FactInput, Neighbourhood
@@ -44,8 +56,10 @@ from hindsight_core.semantic.practices.records import Consolidation, Plan
 from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.text.redaction import Redactor
 from hindsight_core.threads import Workers
-from hindsight_core.traces.records import Trace, trace_of
+from hindsight_core.traces.reading import read_traces, was_shown
+from hindsight_core.traces.records import Trace
 from hindsight_core.traces.table import TraceTable
+from hindsight_core.versions import Version
 from hindsight_core.working.context_window import ContextWindow
 from hindsight_core.working.options import WorkingOptions
 from hindsight_core.working.session import Session
@@ -61,6 +75,9 @@ class Memory(Handle):
         self._engine = engine
         self._scope = scope
         self._recall_options = engine.recall_options.overridden(timezone=timezone)
+        # What an adapter's call adds to every filter, and to the metadata of every write.
+        self._where: Where = ()
+        self._metadata: Mapping[str, Any] = {}
 
     @property
     def user_id(self) -> str:
@@ -90,42 +107,40 @@ class Memory(Handle):
         half_life_days: float | None = None,
         threshold: float | None = None,
         profile: bool = False,
+        where: Mapping[str, Any] | None = None,
     ) -> Recall:
         """What is worth knowing for `query`, with no language model. Options left out come from `RecallOptions`.
 
         `task_type` leaves out episodes of other types. `tools` names what the agent can call now.
         `as_of` asks for the facts that held at that time. A `now` in a zone other than UTC sets the user's zone.
-        `profile` adds what stands about the user, whether or not it is relevant.
+        `profile` adds what stands about the user, whether or not it is relevant. `where` filters by metadata.
         """
-        engine = self._engine
-        check_flag("profile", profile)
-        options = self._recall_options.overridden(
-            top_k=top_k,
-            max_tokens=max_tokens,
-            strict_type=strict_type,
-            weights=weights,
-            half_life_days=half_life_days,
-            threshold=threshold,
-        )
-        as_of = check_optional_time("as_of", as_of)
-        if tools is not None:
-            tools = [check_name("Each of tools", tool) for tool in check_list("tools", tools, "tool names")]
-        asked = read_query(
-            check_text("query", query),
-            local_now(now, options.resolved_timezone),
-            check_optional_name("task_type", task_type),
-            engine.embedding,
-        )
-        return within_budget(engine.find(Search(self._scope, asked, options, tools, as_of, profile=profile)))
+        options = {"strict_type": strict_type, "weights": weights, "half_life_days": half_life_days}
+        options |= {"threshold": threshold, "top_k": top_k, "max_tokens": max_tokens}
+        search = partial(search_of, self, query, task_type, tools, now, as_of, profile, where, **options)
+        return within_budget(self._engine.recall(self._scope, search))
+
+    def explain(self, /, query: str, id: str, **options: Any) -> Diagnosis:
+        """Why a memory is, or is not, in the prompt of `recall(query, **options)`, and what would change that.
+
+        For a profile entry, `profile` is True unless you say otherwise. Nothing counts as recalled.
+        """
+        check_keys("explain", options, [name for name in signature(self.recall).parameters if name != "query"])
+        options.setdefault("profile", check_text("id", id).startswith("profile-"))
+        if diagnosis := explain(self._engine, search_of(self, query, **options), id):
+            return diagnosis
+        raise NotFoundError(f"There is no memory {id[:200]!r} in any scope. Check the id; it may have been forgotten.")
 
     def feedback(self, id: str, helpful: bool) -> None:
         """Say that an episode, lesson or fact helped, or did harm. That moves its confidence in this scope's recall."""
         if not self._engine.give_feedback(self._scope, check_text("id", id), check_flag("helpful", helpful)):
-            raise _not_found("memory", id)
+            raise self._missing(id)
 
     def profile(self) -> list[ProfileEntry]:
         """What stands about the user, from this scope and its shared layers, oldest first."""
-        return self._engine.profile.entries(self._scope, datetime.now(self._recall_options.resolved_timezone))
+        entries = self._engine.profile.entries(self._scope, datetime.now(self._recall_options.resolved_timezone))
+        out = {id for _, id in self._ruled_out(id for entry in entries for id in entry.sources)} if self._where else ()
+        return Listing(entry for entry in entries if not (entry.sources and all(id in out for id in entry.sources)))
 
     # Episodes
 
@@ -165,7 +180,8 @@ class Memory(Handle):
     ) -> Episode:
         """Record a finished run, given as OpenAI chat messages, as one task."""
         outcome: Status = "unknown" if status is None else check_choice("status", status, OUTCOMES)
-        task = task_of(id, task_type, session_id, metadata, at, status=outcome)
+        task = self._labelled(task_of(id, task_type, session_id, metadata, at, status=outcome))
+        prune_when_due(self._engine)
         return self._engine.recorder.record_run(self._scope, task, check_messages("messages", messages))
 
     def remember(
@@ -180,14 +196,16 @@ class Memory(Handle):
         metadata: Mapping[str, Any] | None = None,
         role: Role | None = None,
         pinned: bool = False,
+        expires_at: datetime | None = None,
     ) -> Episode:
         """Store a note or, with a speaker or session, a chat turn.
 
         `role` says whether a named speaker is the user or a model. A `pinned` text is always in the profile.
+        From `expires_at` on, it is no longer recalled or listed.
         """
-        note = note_of(text, id, speaker, session_id, at, task_type, metadata, role, pinned)
-        self._engine.journal.write(self._scope, [note], zone=self._recall_options.resolved_timezone)
-        return note
+        return self._write([note_of(text, id, speaker, session_id, at, task_type, metadata, role, pinned, expires_at)])[
+            0
+        ]
 
     def remember_many(self, items: Iterable[Mapping[str, Any]]) -> list[Episode]:
         """Store all of the notes or none. Each dict holds `remember`'s arguments."""
@@ -197,8 +215,7 @@ class Memory(Handle):
                 notes.append(note_of(**check_keys("it", item, NOTE_KEYS)))
             except InvalidInputError as error:
                 raise InvalidInputError(f"items[{position}]: {error}") from None
-        self._engine.journal.write(self._scope, notes, zone=self._recall_options.resolved_timezone)
-        return notes
+        return self._write(notes)
 
     def get(self, id: str) -> Episode:
         """One episode of this scope, with its steps."""
@@ -217,15 +234,25 @@ class Memory(Handle):
         status: Status | None = None,
         session_id: str | None = None,
         since: datetime | None = None,
-        before: datetime | None = None,
+        before: datetime | Episode | None = None,
         archived: bool | None = False,
+        where: Mapping[str, Any] | None = None,
+        expired: bool = False,
         limit: int | None = None,
+        offset: int = 0,
     ) -> list[Episode]:
-        """This scope's episodes, newest first, without their steps. `archived=None` lists both sorts."""
-        matching = filter_of(kind, task_type, status, session_id, since, before, archived)
+        """This scope's episodes, newest first, without their steps. `archived=None` lists both sorts.
+
+        To page while others write, pass the last episode of a page as `before`. `expired` lists those too.
+        """
+        matching = replace(
+            filter_of(kind, task_type, status, session_id, since, before, archived),
+            where=self._where + read_where(where),
+            unexpired_at=None if check_flag("expired", expired) else datetime.now(UTC),
+        )
         self._engine.relearning.begin(self._scope)
         self._engine.recorder.close_abandoned(self._scope)
-        return self._engine.journal.table.newest(self._scope, matching, _limit(limit))
+        return Listing(self._engine.journal.table.newest(self._scope, matching, _limit(limit), _offset(offset)))
 
     # Conversations
 
@@ -235,16 +262,31 @@ class Memory(Handle):
 
     def sessions(self) -> list[SessionInfo]:
         """This scope's conversations, the most recently written first."""
-        return self._engine.conversations.latest(self._scope)
+        return Listing(self._engine.conversations.latest(self._scope))
 
     def context_window(self, **options: Any) -> ContextWindow:
         """Condensing for messages that you or a framework store. `options` are those of `session`."""
         return self._engine.conversations.context_window(self._scope, options)
 
-    def traces(self, session_id: str | None = None, *, limit: int | None = None) -> list[Trace]:
-        """What memory added to the model's requests in each turn, oldest first. `limit` keeps the latest."""
-        stored = self._engine.traces.latest(self._scope, check_optional_name("session_id", session_id), _limit(limit))
-        return [trace_of(trace) for trace in reversed(stored)]
+    def traces(
+        self, session_id: str | None = None, *, memory_id: str | None = None, limit: int | None = None, offset: int = 0
+    ) -> list[Trace]:
+        """What memory gave the model in each turn, oldest first. `limit` keeps the latest, once `offset` are skipped.
+
+        `memory_id` keeps the turns that were shown that memory, or a fact or profile entry that came from it.
+        """
+        engine, scope, start = self._engine, self._scope, _offset(offset)
+        check_optional_name("session_id", session_id)
+        read = partial(read_traces, engine.traces, engine.journal.table, partial(texts_of, self), scope)
+        if memory_id is None:
+            return Listing(
+                read(engine.traces.latest(scope, MemoryFilter(session_id=session_id), _limit(limit), start)[::-1])
+            )
+        stored = engine.traces.around(scope, check_text("memory_id", memory_id), session_id)
+        if not (stored or texts_of(self, [memory_id])):
+            raise _not_found("memory", memory_id)
+        shown = [trace for trace in read(stored) if was_shown(trace, memory_id)]
+        return Listing(shown[start : start + _limit(limit)][::-1])
 
     # Facts
 
@@ -296,6 +338,7 @@ class Memory(Handle):
         as_of: datetime | None = None,
         history: bool = False,
         limit: int | None = None,
+        offset: int = 0,
     ) -> list[Fact]:
         """This scope's facts that hold now, or `as_of` a time, newest first. `history` lists those of all times.
 
@@ -312,7 +355,15 @@ class Memory(Handle):
             check_optional_name("relation", relation),
             None if history else time_or_now("as_of", as_of),
         )
-        return list(islice(found, None if limit is None else check_count("limit", limit, 1, sys.maxsize)))
+        expired = () if history else self._engine.journal.table.expired([self._scope], time_or_now("as_of", as_of))
+        if expired or self._where:
+            facts = list(found)
+            out = {*expired, *self._ruled_out(id for fact in facts for id in fact.sources)}
+            found = iter(self._engine.facts.not_resting_on(facts, out))
+        stop = (
+            None if limit is None else min(check_count("limit", limit, 1, sys.maxsize) + _offset(offset), sys.maxsize)
+        )
+        return Listing(islice(found, _offset(offset), stop))
 
     def graph(self, entity: str, *, hops: int = 2, limit: int = 25) -> Neighbourhood:
         """The facts that hold now around an entity, which Jupyter draws."""
@@ -344,12 +395,12 @@ class Memory(Handle):
 
     # Lessons and best practices
 
-    def lessons(self, tool: str | None = None, *, limit: int | None = None) -> list[Lesson]:
+    def lessons(self, tool: str | None = None, *, limit: int | None = None, offset: int = 0) -> list[Lesson]:
         """This scope's own lessons, those seen most often and most lately first."""
         tools = None if check_optional_name("tool", tool) is None else [str(tool)]
         self._engine.recorder.close_abandoned(self._scope)
         self._engine.relearning.finish(self._scope)
-        return self._engine.lessons.leading(self._scope, tools, _limit(limit))
+        return Listing(self._engine.lessons.leading(self._scope, tools, _limit(limit) + _offset(offset))[offset:])
 
     def mark_shown(self, task_id: str, lessons: Iterable[Lesson | str]) -> None:
         """Note that a task's agent was shown these lessons, so that each can count whether its mistake recurred.
@@ -386,12 +437,50 @@ class Memory(Handle):
         """Erase the archived tasks, and return how many there were. Their practices, lessons and facts stay."""
         return self._engine.purge([self._scope], None, check_flag("dry_run", dry_run))
 
-    # Forgetting
+    # Correcting and forgetting
 
-    def forget(self, id: str) -> None:
-        """Erase an episode, fact, lesson, profile entry or conversation of this scope, and all derived from it."""
-        if not self._engine.forget(self._scope, check_text("id", id)):
-            raise _not_found("memory", id)
+    def update(
+        self,
+        id: str,
+        text: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        *,
+        pinned: bool | None = None,
+        expires_at: datetime | EllipsisType | None = ...,
+        echoes: bool = True,
+        dry_run: bool = False,
+    ) -> Correction:
+        """Change a note, turn, fact or profile entry. It keeps its id, its date and whatever is not given.
+
+        What was derived from it follows, and what repeats the old text goes, unless `echoes` is False.
+        A fact also takes (subject, relation, object). `metadata` is merged in, and None there removes a key.
+        `expires_at=None` keeps it for good.
+        """
+        fields: dict[str, Any] = {} if pinned is None else {"pinned": check_flag("pinned", pinned)}
+        if expires_at is not ...:
+            fields["expires_at"] = check_optional_time("expires_at", expires_at)
+        if text is None and metadata is None and not fields:
+            raise InvalidInputError("There is nothing to update. Pass text, metadata, pinned or expires_at.")
+        if not isinstance(text, str | tuple | list | None):
+            raise wrong_type("text", "a string", text)
+        edit = Edit(text=text, metadata=clean_metadata(metadata), fields=fields)
+        return _update(self, id, edit, echoes=check_flag("echoes", echoes), dry_run=check_flag("dry_run", dry_run))
+
+    def history(self, id: str) -> list[Version]:
+        """What a note, turn, fact or profile entry has said, oldest first. The last is what it says now."""
+        if versions := history(self._engine, self._scope, check_text("id", id)):
+            return Listing(versions)
+        raise self._missing(id)
+
+    def forget(self, id: str, *, echoes: bool = True, dry_run: bool = False) -> Correction:
+        """Erase an episode, fact, lesson, profile entry or conversation of this scope, and all derived from it.
+
+        Unless `echoes` is False, so go the request to store it and the answers that repeated it.
+        """
+        flags = {"echoes": check_flag("echoes", echoes), "dry_run": check_flag("dry_run", dry_run)}
+        if report := forget(self._engine, self._scope, check_text("id", id), **flags):
+            return report
+        raise self._missing(id)
 
     def forget_where(
         self,
@@ -406,26 +495,51 @@ class Memory(Handle):
         everything: bool = False,
         dry_run: bool = False,
         now: datetime | None = None,
+        where: Mapping[str, Any] | None = None,
+        echoes: bool | None = None,
     ) -> int:
         """Erase the episodes that match every filter, archived or not, and return how many memories matched.
 
         Times alone also match facts and conversations, by when they were last added to. A `session_id` alone also
         matches that conversation. With no filter, `everything=True` must say that this is meant.
+        `echoes` also takes out what repeats them, as `forget` does. Unless you say, only a `where` does that.
         """
         if older_than_days is not None:
             if before is not None:
                 raise InvalidInputError("before and older_than_days both set the same limit. Pass only one.")
             before = days_before(time_or_now("now", now), "older_than_days", older_than_days)
         matching = filter_of(kind, task_type, status, session_id, since, before, archived=None)
+        matching = replace(matching, where=read_where(where))
+        echoes = bool(matching.where) if echoes is None else check_flag("echoes", echoes)
         if check_flag("everything", everything) != matching.is_everything:
             raise InvalidInputError("Pass either a filter, such as older_than_days=90, or everything=True.")
-        return self._engine.forget_where(self._scope, matching, check_flag("dry_run", dry_run))
+        return forget_where(self._engine, self._scope, matching, echoes=echoes, dry_run=check_flag("dry_run", dry_run))
 
     def forget_session(self, id: str) -> None:
         """Erase a conversation's log, and its summary in long-term memory."""
         if not self._engine.conversations.erase(self._scope, check_name("id", id)):
             raise _not_found("conversation", id)
         self._engine.finish_erasure()
+
+    def _write(self, notes: Sequence[Episode]) -> list[Episode]:
+        labelled = list(map(self._labelled, notes))
+        self._engine.journal.write(self._scope, labelled, zone=self._recall_options.resolved_timezone)
+        prune_when_due(self._engine)
+        return labelled
+
+    def _labelled(self, episode: Episode) -> Episode:
+        return replace(episode, metadata={**self._metadata, **episode.metadata}) if self._metadata else episode
+
+    def _ruled_out(self, sources: Iterable[str]) -> set[Key]:
+        ids, table = list(sources), self._engine.journal.table
+        return labelled_against(table, self._where, [(layer, id) for layer in self._scope.layers() for id in ids])
+
+    def _missing(self, id: str) -> NotFoundError:
+        for layer in self._scope.layers():
+            if layer != self._scope and self._engine.texts([layer], [id]):
+                handle = "shared_by_everyone()" if layer.user_id == EVERY else f"shared_by_agents({layer.user_id!r})"
+                return NotFoundError(f"{id[:200]!r} is shared with others. Reach it through hindsight.{handle}.")
+        return _not_found("memory", id)
 
 
 # All that the rest of Hindsight may ask of a user's `Memory` beyond its public methods.
@@ -435,15 +549,56 @@ class Defaults(NamedTuple):
     recall: RecallOptions
     working: WorkingOptions
     is_error: ErrorTest
+    keeps_traces: bool
 
 
 def defaults_of(memory: Memory) -> Defaults:
     engine = memory._engine
-    return Defaults(memory._recall_options, engine.conversations.options, engine.recorder.is_error)
+    return Defaults(memory._recall_options, engine.conversations.options, engine.recorder.is_error, engine.keeps_traces)
 
 
 def in_timezone(memory: Memory, timezone: str | tzinfo | None) -> Memory:
-    return memory if timezone is None else Memory(memory._engine, memory._scope, timezone)
+    if timezone is None:
+        return memory
+    copied = _copy(memory)
+    copied._recall_options = memory._engine.recall_options.overridden(timezone=timezone)
+    return copied
+
+
+def narrowed(memory: Memory, where: object = None, metadata: object = None) -> Memory:
+    """The same memory, of which every recall and listing has this filter too, and every write this metadata."""
+    if where is None and metadata is None:
+        return memory
+    copied = _copy(memory)
+    copied._where += read_where(where)
+    copied._metadata = {**memory._metadata, **clean_metadata(metadata)}
+    return copied
+
+
+def search_of(
+    memory: Memory,
+    query: str,
+    task_type: str | None = None,
+    tools: Iterable[str] | None = None,
+    now: datetime | None = None,
+    as_of: datetime | None = None,
+    profile: bool = False,
+    where: object = None,
+    **options: Any,
+) -> Search:
+    """Checks the arguments of `Memory.recall`, and reads its query."""
+    check_flag("profile", profile)
+    chosen, conditions = memory._recall_options.overridden(**options), memory._where + read_where(where)
+    as_of = check_optional_time("as_of", as_of)
+    if tools is not None:
+        tools = [check_name("Each of tools", tool) for tool in check_list("tools", tools, "tool names")]
+    asked = read_query(
+        check_text("query", query),
+        local_now(now, chosen.resolved_timezone),
+        check_optional_name("task_type", task_type),
+        memory._engine.embedding,
+    )
+    return Search(memory._scope, asked, chosen, tools, as_of, profile=profile, where=conditions)
 
 
 def workers_of(memory: Memory) -> Workers:
@@ -458,14 +613,12 @@ def recall_uncut(
     memory: Memory, query: str, task_type: str | None, options: RecallOptions, said: Sequence[Said] = (), **search: Any
 ) -> Recall:
     """`Memory.recall` for a caller that fits the prompt itself. `search` has the other fields of a `Search`."""
-    asked = read_query(query, datetime.now(options.resolved_timezone), task_type, memory._engine.embedding, said)
-    return memory._engine.find(Search(memory._scope, asked, options, **search))
 
+    def read() -> Search:
+        asked = read_query(query, datetime.now(options.resolved_timezone), task_type, memory._engine.embedding, said)
+        return Search(memory._scope, asked, options, where=memory._where, **search)
 
-def add_agents_fact(memory: Memory, subject: str, relation: str, object: str) -> Fact:
-    """`Memory.add_fact` on a model's word. The fact is recalled like any other, but stays out of the profile."""
-    claim = claim_of((subject, relation, object), datetime.now(UTC), "agent")
-    return memory._engine.facts.add(memory._scope, [claim])[0]
+    return memory._engine.recall(memory._scope, read)
 
 
 def start_models_task(memory: Memory, request: str, task_type: str | None) -> Task:
@@ -477,6 +630,15 @@ def add_models_fact(memory: Memory, subject: str, relation: str, object: str) ->
     """`Memory.add_fact` on a model's word alone. It is recalled as a fact, and stays out of the profile."""
     claim = claim_of((subject, relation, object), datetime.now(UTC), "agent")
     return memory._engine.facts.add(memory._scope, [claim])[0]
+
+
+def update_on_models_word(memory: Memory, id: str, text: str | Sequence[str]) -> Correction:
+    """`Memory.update` with words that must not pass for the user's."""
+    return _update(memory, id, Edit(text=text, is_models=True), echoes=True, dry_run=False)
+
+
+def prune_traces(memory: Memory) -> None:
+    prune_when_due(memory._engine, with_traces=True)
 
 
 def traces_of(memory: Memory) -> tuple[TraceTable, Scope]:
@@ -494,24 +656,39 @@ def revisions_of(memory: Memory, shown: Mapping[str, Mapping[str, str]]) -> dict
     return {kind.name: revised for kind in kinds if (revised := kind.revise(memory._scope, shown[kind.name], zone))}
 
 
-def rank_episodes(
-    memory: Memory, query: str, task_type: str | None, now: datetime, settings: Iterable[RecallOptions]
-) -> list[list[EpisodeHit]]:
-    """What `Memory.recall` would find under each of the settings. Nothing is noted as recalled."""
-    asked = read_query(query, now, task_type, memory._engine.embedding)
-    return [memory._engine.episodes.rank(Search(memory._scope, asked, options)).records for options in settings]
+def try_recall(memory: Memory, search: Search) -> Recall:
+    """All that is relevant, before any is cut for room. Nothing counts as recalled."""
+    return memory._engine.find(replace(search, is_trial=True))
 
 
-def visible_episodes(memory: Memory, ids: Sequence[str]) -> set[str]:
-    """Those of the ids that the scope or its shared layers hold."""
-    return {id for layer in memory._scope.layers() for id in memory._engine.journal.table.positions(layer, ids)}
+def texts_of(memory: Memory, ids: Sequence[str]) -> dict[str, str]:
+    """Of those of the ids that the scope or its shared layers hold."""
+    return memory._engine.texts(memory._scope.layers(), ids)
 
 
 def _start(memory: Memory, task: Episode, request: str) -> Task:
     redactor, recorder = Redactor(), memory._engine.recorder
-    recorder.start(memory._scope, replace(task, request=clean_text("request", request, redactor)))
+    prune_when_due(memory._engine)
+    recorder.start(memory._scope, replace(memory._labelled(task), request=clean_text("request", request, redactor)))
     recorder.redactor_of(memory._scope, task.id, redactor)
     return Task(recorder, memory._scope, task.id)
+
+
+def _update(memory: Memory, id: str, edit: Edit, *, echoes: bool, dry_run: bool) -> Correction:
+    edit = replace(edit, zone=memory._recall_options.resolved_timezone)
+    if report := update(memory._engine, memory._scope, check_text("id", id), edit, echoes=echoes, dry_run=dry_run):
+        return report
+    raise memory._missing(id)
+
+
+def _copy(memory: Memory) -> Memory:
+    copied = Memory(memory._engine, memory._scope)
+    vars(copied).update(vars(memory))
+    return copied
+
+
+def _offset(offset: object) -> int:
+    return check_count("offset", offset, 0, _LARGEST_LIMIT - 1)
 
 
 def _limit(limit: object) -> int:

@@ -99,6 +99,12 @@ def records_of(found: Recall) -> dict[str, list[Any]]:
     return {name: getattr(found, name) for names in TIERS.values() for name in names}
 
 
+def results_of(found: Recall) -> list[tuple[str, str, str, float | None]]:
+    """Each record's kind, id, text and score."""
+    kinds = records_of(found).items()
+    return [(kind, each.id, each.text, getattr(each, "score", None)) for kind, records in kinds for each in records]
+
+
 def with_records(found: Recall, records: Mapping[str, Any]) -> Recall:
     """A copy with these lists, by name, and with the others empty."""
     return Recall(**records, max_tokens=found.max_tokens, degraded=found.degraded, timezone=found.timezone)

@@ -6,17 +6,20 @@ from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.runtime import get_runtime
 
 from hindsight_core import Episode, InvalidInputError, Memory
-from hindsight_core.memory import in_timezone
+from hindsight_core.episodic.validation import clean_metadata
+from hindsight_core.memory import in_timezone, narrowed
 from hindsight_core.model.checks import MAX_NAME_CHARS, check_optional_name, check_timezone
+from hindsight_core.recall.where import read_where
 from hindsight_core.turns.guard import Guard, MemorySource, Scopes
 from hindsight_core.turns.policy import Judge, Policy, TaskType, check_judge, check_task_type
+from hindsight_langchain.steps import as_retriever_run
 
 _log = logging.getLogger("hindsight")
 
@@ -26,16 +29,27 @@ class ToolCaller:
     """What the middleware knows of the turn in which a tool is running."""
 
     settings: Mapping[str, object]
-    """The user id, under its key, and the time zone: a resumed run has lost its context and config."""
+    """The user id, under its key, and the call's options: a resumed run has lost its context and config."""
     remember_conversation: Callable[[], Episode | None]
+    narrowing: tuple[object, object]
+    """The middleware's own filter and metadata."""
 
 
 tool_caller: ContextVar[ToolCaller | None] = ContextVar("hindsight_tool_caller", default=None)
 
 
 class Callers(Scopes):
-    def __init__(self, source: MemorySource, agent_id: str | None, user_id_key: str | None) -> None:
+    def __init__(
+        self,
+        source: MemorySource,
+        agent_id: str | None,
+        user_id_key: str | None,
+        where: object = None,
+        metadata: object = None,
+    ) -> None:
         super().__init__(source, agent_id)
+        read_where(where)
+        self.narrowing = where, None if metadata is None else clean_metadata(metadata)
         self.key = check_optional_name("user_id_key", user_id_key)
 
     def user_id(self, config: RunnableConfig | None = None) -> object:
@@ -46,7 +60,12 @@ class Callers(Scopes):
             self.user_id(config),
             f"Pass context={{{self.key!r}: ...}} to an agent, or config={{'configurable': {{{self.key!r}: ...}}}}.",
         )
-        return in_timezone(memory, timezone_of_call(config))
+        return self.with_options(memory, options_of_call(config))
+
+    def with_options(self, memory: Memory, options: Mapping[str, Any]) -> Memory:
+        """`options` are those of `options_of_call`. A call's filter holds beside this part's own."""
+        memory = narrowed(in_timezone(memory, options.get("timezone")), *self.narrowing)
+        return narrowed(memory, options.get("memory_where"), options.get("memory_metadata"))
 
 
 def setting(name: str, config: RunnableConfig | None = None) -> object:
@@ -69,7 +88,25 @@ def task_type_of_call(config: RunnableConfig | None = None) -> str | None:
     return check_optional_name("task_type", setting("task_type", config))
 
 
-def timezone_of_call(config: RunnableConfig | None = None) -> str | None:
+class CallOptions(TypedDict, total=False):
+    """As a checkpoint can hold them."""
+
+    timezone: str | None
+    memory_where: Any
+    memory_metadata: Any
+
+
+def options_of_call(config: RunnableConfig | None = None) -> CallOptions:
+    options = CallOptions(timezone=_timezone_of_call(config))
+    if (where := setting("memory_where", config)) is not None:
+        read_where(where, "memory_where")
+        options["memory_where"] = where
+    if (metadata := setting("memory_metadata", config)) is not None:
+        options["memory_metadata"] = clean_metadata(metadata)
+    return options
+
+
+def _timezone_of_call(config: RunnableConfig | None = None) -> str | None:
     """By name, which a checkpoint can hold."""
     zone = setting("timezone", config)
     return None if zone is None else _known_timezone(str(zone)[:MAX_NAME_CHARS])
@@ -91,6 +128,7 @@ def policy_of(strict: bool, task_type: TaskType | None = None, judge: Judge | No
         guard=Guard(strict),
         task_type=_unstreamed(check_task_type(task_type)),
         judge=_unstreamed(check_judge(judge)),
+        as_step=as_retriever_run,
         **options,
     )
 

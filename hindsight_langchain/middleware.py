@@ -1,6 +1,6 @@
 """All three tiers of memory for `create_agent`."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any, NotRequired
@@ -24,7 +24,6 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from hindsight_core import InvalidInputError, forks
-from hindsight_core.memory import in_timezone
 from hindsight_core.model.handles import Handle
 from hindsight_core.tools.recall import LOOK_UP
 from hindsight_core.turns.documents import Layout
@@ -32,7 +31,7 @@ from hindsight_core.turns.guard import MemorySource
 from hindsight_core.turns.policy import Judge, TaskType
 from hindsight_core.turns.recording import abandon_open_task
 from hindsight_core.working.options import Working
-from hindsight_langchain.callers import Callers, ToolCaller, policy_of, task_type_of_call, tool_caller
+from hindsight_langchain.callers import Callers, CallOptions, ToolCaller, policy_of, task_type_of_call, tool_caller
 from hindsight_langchain.documents import Documents, Retriever
 from hindsight_langchain.requests import Requests
 from hindsight_langchain.run import Bookmark, Run, State, is_under_way, makeshift_id, new_bookmark
@@ -69,6 +68,8 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
         layout: A template or a function that arranges the blocks.
         recall_tokens: The budget for all the blocks.
         strict: Raise when memory fails, where the default logs it and goes on.
+        where: Recall only what has this metadata. A `memory_where` that comes with the call holds beside it.
+        metadata: For all that is recorded. A `memory_metadata` that comes with the call is added to it.
     """
 
     state_schema = HindsightState
@@ -87,8 +88,10 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
         layout: Layout | None = None,
         recall_tokens: int | None = None,
         strict: bool = False,
+        where: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        self._callers = Callers(memory, agent_id, user_id_key)
+        self._callers = Callers(memory, agent_id, user_id_key, where, metadata)
         self._policy = policy_of(strict, task_type, judge, records=record, layout=layout, recall_tokens=recall_tokens)
         self._documents = Documents(retriever)
         self._requests = Requests(working, self._policy.guard)
@@ -202,7 +205,7 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
     def _take_up(
         self, bookmark: Bookmark, state: State, runtime: Runtime[Any] | ToolRuntime[Any, Any], *, is_resumed: bool
     ) -> Run:
-        memory = in_timezone(self._callers.memory(bookmark["user_id"]), bookmark.get("timezone"))
+        memory = self._callers.with_options(self._callers.memory(bookmark["user_id"]), bookmark)
         if self._callers.user_id() is not None and self._callers.of_call().user_id != memory.user_id:
             raise InvalidInputError(
                 "This run was started for another user. Resume it with that user's id, or with none."
@@ -238,8 +241,8 @@ class HindsightMiddleware(AgentMiddleware[HindsightState, Any, Any], Handle):
         turn, key = run.turn, self._callers.key
         remember = partial(self._requests.remember, turn.memory, turn.session_id or turn.id, state)
         settings = {key: turn.memory.user_id} if key and self._callers.needs_user else {}
-        zone = (state.get("hindsight_turn") or {}).get("timezone")
-        token = tool_caller.set(ToolCaller({**settings, "timezone": zone}, remember))
+        options = {name: value for name, value in run.bookmark.items() if name in CallOptions.__annotations__}
+        token = tool_caller.set(ToolCaller({**settings, **options}, remember, self._callers.narrowing))
         try:
             yield
         finally:

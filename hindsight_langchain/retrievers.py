@@ -1,6 +1,7 @@
 """Episodes, facts and lessons as LangChain documents."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
@@ -11,6 +12,7 @@ from pydantic import PrivateAttr
 
 from hindsight_core import Memory, Recall
 from hindsight_core.episodic.block import passages
+from hindsight_core.memory import narrowed
 from hindsight_core.model.checks import (
     MAX_TOP_K,
     check_count,
@@ -38,20 +40,24 @@ class _MemoryRetriever(BaseRetriever):
         agent_id: str | None = None,
         user_id_key: str | None = "user_id",
         strict: bool = False,
+        where: Mapping[str, Any] | None = None,
         **fields: Any,
     ) -> None:
         check_keys(type(self).__name__, fields, type(self).model_fields)
         fields |= {"k": _check_k(k), "task_type": check_optional_name("task_type", task_type)}
         super().__init__(**fields)
-        self._callers = Callers(memory, agent_id, user_id_key)
+        self._callers = Callers(memory, agent_id, user_id_key, where)
         self._guard = Guard(strict)
 
     # LangChain does not show a retriever its config, which holds the user id.
     def invoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
-        return super().invoke(input, config, **kwargs | {"memory": self._callers.of_call(config)})
+        return super().invoke(input, config, **self._with_memory(config, **kwargs))
 
     async def ainvoke(self, input: str, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
-        return await super().ainvoke(input, config, **kwargs | {"memory": self._callers.of_call(config)})
+        return await super().ainvoke(input, config, **self._with_memory(config, **kwargs))
+
+    def _with_memory(self, config: RunnableConfig | None, /, where: object = None, **kwargs: Any) -> dict[str, Any]:
+        return kwargs | {"memory": narrowed(self._callers.of_call(config), where)}
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **kwargs: Any

@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -13,7 +13,7 @@ from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, agents_i
 from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
-from hindsight_langchain.callers import session_id, timezone_of_call
+from hindsight_langchain.callers import CallOptions, options_of_call, session_id
 from hindsight_langchain.messages import (
     attributed,
     calls_of,
@@ -30,13 +30,12 @@ from hindsight_langchain.origins import with_briefs_marked
 State = Mapping[str, Any]
 
 
-class Bookmark(TypedDict):
+class Bookmark(CallOptions):
     """It holds no recalled text, which forgetting could not reach there."""
 
     id: str
     user_id: str
     task_type: str | None
-    timezone: NotRequired[str | None]
     after: str | None
     """The id of the last message that came before the agent's work."""
     is_done: bool
@@ -48,9 +47,7 @@ def new_bookmark(state: State, user_id: str, task_type: str | None, id: str | No
     last = last_request(messages) if id else len(messages) - 1
     after = messages[last].id if messages and last is not None else None
     id = id or uuid.uuid4().hex
-    return Bookmark(
-        id=id, user_id=user_id, task_type=task_type, timezone=timezone_of_call(), after=after, is_done=False
-    )
+    return Bookmark(id=id, user_id=user_id, task_type=task_type, after=after, is_done=False, **options_of_call())
 
 
 def makeshift_id(state: State) -> str:

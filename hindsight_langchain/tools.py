@@ -1,4 +1,4 @@
-"""The four memory tools, as LangChain tools."""
+"""The memory tools, as LangChain tools."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
 from hindsight_core import HindsightError, InvalidInputError, NotFoundError
+from hindsight_core.memory import narrowed
 from hindsight_core.tools import MemoryTool, choose_tools
 from hindsight_core.tools.summarize import SUMMARIZE
 from hindsight_core.turns.guard import Guard, MemorySource
@@ -22,6 +23,8 @@ def memory_tools(
     strict: bool = False,
 ) -> list[BaseTool]:
     """`memory_write`, `memory_recall`, `memory_forget` and `memory_summarize`, or those named in `include`.
+
+    `include` may also name `memory_list` and `memory_update`.
 
     The scope comes from `memory` and the call's context or config, never from the model. The model is told of its
     own mistakes, and of a store that is down, unless `strict` raises that.
@@ -45,6 +48,7 @@ class _Tool(BaseTool):
 
     def _run(self, /, **arguments: Any) -> str:
         memory, caller = self._callers.of_call(), tool_caller.get()
+        memory = narrowed(memory, *caller.narrowing) if caller else memory
         try:
             # A graph's conversation is in its checkpoint, where only the middleware can read it.
             if caller and self._tool is SUMMARIZE and not any(arguments.values()):

@@ -8,6 +8,7 @@ with needs_extra("llamaindex", "hindsight_llamaindex"):
     from hindsight_llamaindex.memory import HindsightMemory
     from hindsight_llamaindex.retrievers import EpisodicRetriever, SemanticRetriever
     from hindsight_llamaindex.tools import history_tool, memory_tools
+from hindsight_llamaindex.scoping import memory_options
 
 __all__ = [
     "EpisodicMemoryBlock",
@@ -17,5 +18,6 @@ __all__ = [
     "SemanticMemoryBlock",
     "SemanticRetriever",
     "history_tool",
+    "memory_options",
     "memory_tools",
 ]

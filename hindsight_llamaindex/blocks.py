@@ -15,8 +15,9 @@ from hindsight_core.turns.guard import Guard, MemorySource
 from hindsight_core.turns.policy import Policy, as_query, words_in
 from hindsight_core.turns.turn import Turn
 from hindsight_llamaindex.calls import current_call, watch_calls
-from hindsight_llamaindex.conversation import OneScope
 from hindsight_llamaindex.messages import to_openai
+from hindsight_llamaindex.scoping import OneScope
+from hindsight_llamaindex.steps import as_span
 
 # A context engine makes a template of whatever `Memory` returns, and there is no way to escape a brace in one.
 _ENGINE_VARIABLE = re.compile(r"\{(context_str|context_msg|query_str|existing_answer)\}")
@@ -42,7 +43,9 @@ class _TierBlock(BaseMemoryBlock[str]):
         RecallOptions().overridden(max_tokens=max_tokens)
         check_optional_name("task_type", task_type)
         self._scope = OneScope(memory)
-        self._policy = Policy(guard=Guard(strict), task_type=task_type, top_k=top_k, recall_tokens=max_tokens)
+        self._policy = Policy(
+            guard=Guard(strict), task_type=task_type, top_k=top_k, recall_tokens=max_tokens, as_step=as_span
+        )
         watch_calls()
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:

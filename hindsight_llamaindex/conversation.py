@@ -19,7 +19,6 @@ from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.result import Recall
 from hindsight_core.text.sizes import clip, estimate_tokens
 from hindsight_core.turns.documents import Grounding
-from hindsight_core.turns.guard import MemorySource, Scopes
 from hindsight_core.turns.history import StoredHistory
 from hindsight_core.turns.policy import Policy, as_query
 from hindsight_core.turns.replay import with_valid_thinking
@@ -33,6 +32,7 @@ from hindsight_llamaindex.context_engines import has_postprocessor
 from hindsight_llamaindex.memory_blocks import MemoryBlocks, Prefaced
 from hindsight_llamaindex.messages import LiteralMessage, attributed, from_openai, to_openai, words_of
 from hindsight_llamaindex.results import mark_failures, result_message
+from hindsight_llamaindex.scoping import OneScope
 
 _log = logging.getLogger("hindsight")
 
@@ -42,15 +42,6 @@ _STOP_WAIT_SECONDS = 1
 # What an engine answers, without asking the model, when it retrieved nothing.
 _NO_ANSWER = "Empty Response"
 _HANDOFF = "handoff"
-
-
-class OneScope:
-    """Every part of this adapter serves one user, chosen when the part is made."""
-
-    def __init__(self, source: MemorySource, user_id: str | None = None, agent_id: str | None = None) -> None:
-        scopes = Scopes(source, agent_id)
-        self.memory = scopes.memory(user_id, how="Pass hindsight.scope(user_id=...) as the memory.")
-        self.off_loop = scopes.off_loop
 
 
 class Conversation(Handle):

@@ -2,7 +2,7 @@
 
 import inspect
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -15,7 +15,7 @@ from llama_index.core.workflow import Context
 from pydantic import ConfigDict, PrivateAttr
 
 from hindsight_core import InvalidInputError
-from hindsight_core.memory import defaults_of, in_timezone
+from hindsight_core.memory import defaults_of
 from hindsight_core.model.checks import check_count, check_keys, check_list, check_name, wrong_type
 from hindsight_core.model.messages import Message
 from hindsight_core.text.sizes import estimate_tokens
@@ -23,10 +23,12 @@ from hindsight_core.turns.guard import Guard, MemorySource
 from hindsight_core.turns.history import StoredHistory
 from hindsight_core.turns.policy import Judge, Policy, TaskType
 from hindsight_llamaindex.calls import current_call, watch_calls
-from hindsight_llamaindex.conversation import Conversation, OneScope
+from hindsight_llamaindex.conversation import Conversation
 from hindsight_llamaindex.memory_blocks import MemoryBlocks
 from hindsight_llamaindex.messages import from_openai, to_openai, words_of
 from hindsight_llamaindex.rounds import take_rounds
+from hindsight_llamaindex.scoping import OneScope
+from hindsight_llamaindex.steps import as_span
 
 # An agent saves and restores its Context before every run but the first. This is how the copy finds the store again.
 _OPEN: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
@@ -78,6 +80,8 @@ class HindsightMemory(BaseMemory):
         strict: bool = False,
         memory_blocks: Sequence[BaseMemoryBlock[Any]] | None = None,
         timezone: str | tzinfo | None = None,
+        where: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> Self:
         """
@@ -95,12 +99,13 @@ class HindsightMemory(BaseMemory):
             strict: Raise when the store fails, where the default logs it and lets the model answer.
             memory_blocks: LlamaIndex's own, such as a `StaticMemoryBlock`. What they say leads the conversation.
             timezone: The user's, such as "Europe/Berlin". The default is the scope's.
+            where: Recall only what has this metadata. For one call, use `memory_options`.
+            metadata: For all that is recorded.
         """
         if unknown:
             known = [name for name in inspect.signature(cls.from_defaults).parameters if name != "unknown"]
             check_keys("HindsightMemory.from_defaults", unknown, known)
-        scope = OneScope(memory, user_id, agent_id)  # type: ignore[arg-type]
-        scope.memory = in_timezone(scope.memory, timezone)
+        scope = OneScope(memory, user_id, agent_id, timezone=timezone, where=where, metadata=metadata)  # type: ignore[arg-type]
         defaults, guard = defaults_of(scope.memory), Guard(strict)
         session_id = uuid.uuid4().hex if session_id is None else check_name("session_id", session_id)
         token_limit = _token_limit(token_limit, llm) or defaults.working.max_tokens
@@ -117,6 +122,7 @@ class HindsightMemory(BaseMemory):
             top_k=options.top_k,
             recall_tokens=options.max_tokens,
             words=words_of,
+            as_step=as_span,
         )
         history = StoredHistory(scope.memory.session(session_id, max_tokens=token_limit), guard)
         conversation = Conversation(scope, history, policy, token_limit, MemoryBlocks(memory_blocks, session_id))

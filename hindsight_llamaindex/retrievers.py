@@ -1,6 +1,7 @@
 """The long-term tiers as LlamaIndex retrievers."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from llama_index.core.retrievers import BaseRetriever
@@ -13,18 +14,24 @@ from hindsight_core.semantic.facts.block import fact_block
 from hindsight_core.text.inert import inert_line
 from hindsight_core.turns.guard import Guard, MemorySource
 from hindsight_core.turns.policy import as_query
-from hindsight_llamaindex.conversation import OneScope
+from hindsight_llamaindex.scoping import OneScope
 
 _FACT_FIELDS = ("subject", "relation", "object", "confidence")
 
 
 class _TierRetriever(BaseRetriever):
     def __init__(
-        self, memory: MemorySource, *, top_k: int | None = None, task_type: str | None = None, strict: bool = False
+        self,
+        memory: MemorySource,
+        *,
+        top_k: int | None = None,
+        task_type: str | None = None,
+        strict: bool = False,
+        where: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         RecallOptions().overridden(top_k=top_k)
-        self._scope = OneScope(memory)
+        self._scope = OneScope(memory, where=where)
         self._guard = Guard(strict)
         self._top_k = top_k
         self._task_type = check_optional_name("task_type", task_type)

@@ -11,13 +11,14 @@ from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import HindsightError
 from hindsight_core.tools import LOOK_UP, MemoryTool, choose_tools
 from hindsight_core.turns.guard import MemorySource
-from hindsight_llamaindex.conversation import OneScope
 from hindsight_llamaindex.memory import HindsightMemory
+from hindsight_llamaindex.scoping import OneScope
 
 
 def memory_tools(memory: HindsightMemory | MemorySource, include: Iterable[str] | None = None) -> list[AsyncBaseTool]:
     """memory_write, memory_recall, memory_forget and memory_summarize, or those named, tied to one scope.
 
+    `include` may also name memory_list and memory_update.
     Given a `HindsightMemory`, they also know the conversation, which memory_summarize can then summarise.
     """
     if isinstance(memory, HindsightMemory):

@@ -10,15 +10,21 @@ import click
 from hindsight_core.cli.commands import (
     consolidate,
     doctor,
+    explain,
     export,
+    feedback,
     forget,
     import_,
     list_,
     mcp,
+    profile,
+    prune,
     recall,
     reembed,
     show,
     stats,
+    trace,
+    update,
 )
 from hindsight_core.cli.output import shown
 from hindsight_core.model.errors import HindsightError
@@ -54,5 +60,7 @@ def main() -> None:
     """
 
 
-for _module in (import_, export, recall, list_, show, stats, forget, consolidate, reembed, doctor, mcp):
+_LOOKING = (recall, list_, show, profile, trace, explain, stats)
+_CHANGING = (update, feedback, forget, prune, consolidate, reembed)
+for _module in (import_, export, *_LOOKING, *_CHANGING, doctor, mcp):
     main.add_command(_module.command)

@@ -1,19 +1,26 @@
 """Options that several commands share, and the variables that stand in for options."""
 
+import json
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from hindsight_core.episodic.records import KINDS, STATUSES
+from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.settings.files import read_dotenv, read_text
 from hindsight_core.settings.sources import refuse_misspelt
 from hindsight_core.transfer.dates import Dates
 
 Command = Callable[..., None]
+
+_PAIR = re.compile(r"([^=<>!]+?)\s*(!=|<=|>=|==?|<|>)\s*(?![=<>~])(.*)", re.DOTALL)
+_OPERATORS = {"=": "$eq", "==": "$eq", "!=": "$ne", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
 
 # A slip in one of these would open another scope, or leave the server without its token.
 _GUARDED = (
@@ -36,6 +43,63 @@ def _time(value: str) -> datetime:
         raise click.BadParameter("Write it as 2024-05-31 or 2024-05-31T14:30:00+02:00.") from None
 
 
+def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:
+    """Each is a JSON object, or KEY=VALUE. A filter's may also compare, as in `priority>=3`."""
+    merged: dict[str, Any] = {}
+    for text in given:
+        if text.lstrip().startswith("{"):
+            if not isinstance(pairs := _value(text), dict):
+                raise click.BadParameter('It is not valid JSON. Write it as \'{"project": "loom"}\' or project=loom.')
+            merged |= pairs
+        elif (pair := _PAIR.fullmatch(text)) and option.name == "where":
+            earlier, operator = merged.get(pair[1], {}), _OPERATORS[pair[2]]
+            if not isinstance(earlier, dict) or operator in earlier:
+                raise click.BadParameter(
+                    f'{pair[1]} is given twice. For either value, write {{"KEY": {{"$in": [...]}}}}.'
+                )
+            merged[pair[1]] = earlier | {operator: _value(pair[3])}
+        elif pair and pair[2] == "=":
+            merged[pair[1]] = _value(pair[3])
+        else:
+            raise click.BadParameter("Write it as KEY=VALUE, or as a JSON object.")
+    return merged if given else None
+
+
+def _value(text: str) -> Any:
+    """What is not JSON is a string."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
+
+
+where_option = click.option(
+    "--where",
+    metavar="FILTER",
+    multiple=True,
+    callback=_pairs,
+    help="Only with this metadata: project=loom, 'priority>=3', or JSON. Can be repeated.",
+)
+metadata_option = click.option(
+    "--metadata",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="Set a key; null removes it. Can be repeated.",
+)
+echoes_option = click.option(
+    "--echoes/--keep-echoes", default=True, help="Take out, or leave, what asked to store it or repeated it."
+)
+
+_RECALL_OPTIONS = [
+    click.option("--top-k", "-k", type=click.IntRange(1, MAX_TOP_K), help="The most episodes, and the most facts."),
+    click.option("--max-tokens", type=click.IntRange(0), help="The budget of the prompt."),
+    click.option("--threshold", type=click.FloatRange(0, 1), help="The cosine that counts as on topic."),
+    click.option("--type", "task_type", metavar="TYPE", help="Leave out episodes of other task types."),
+    click.option("--tool", "tools", metavar="NAME", multiple=True, help="Recall this tool's lessons. Can be repeated."),
+    time_option("--as-of", "The facts that held at this time."),
+    where_option,
+]
 _FILTERS = [
     click.option("--kind", type=click.Choice(KINDS), help="Only episodes of this kind."),
     click.option("--type", "task_type", metavar="TYPE", help="Only episodes of this task type."),
@@ -43,12 +107,22 @@ _FILTERS = [
     click.option("--session", "session_id", metavar="ID", help="Only episodes of this session."),
     time_option("--since", "Only from this time on."),
     time_option("--before", "Only before this time."),
+    where_option,
 ]
 
 
 def episode_filters(command: Command) -> Command:
     """Named as the arguments of `Memory.episodes` and `Memory.forget_where`."""
-    for option in reversed(_FILTERS):
+    return with_options(command, _FILTERS)
+
+
+def recall_options(command: Command) -> Command:
+    """Named as the arguments of `Memory.recall`."""
+    return with_options(command, _RECALL_OPTIONS)
+
+
+def with_options(command: Command, options: Sequence[Any]) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command
 

@@ -1,5 +1,6 @@
 """The options that say which store, and whose memory in it, a command works on."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields
@@ -9,14 +10,17 @@ from typing import Any
 
 import click
 
-from hindsight_core.cli.options import Command, variable
+from hindsight_core.cli.options import Command, variable, with_options
+from hindsight_core.cli.output import warn, whose
 from hindsight_core.engine import Engine
+from hindsight_core.kind import MemoryFilter
 from hindsight_core.memory import Memory
 from hindsight_core.model.checks import check_name, check_optional_name
-from hindsight_core.model.errors import StoreError
+from hindsight_core.model.errors import NotFoundError, StoreError
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.settings import arguments_from_env
 
+_MOST_SCOPES = 10
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _STORE_OPTIONS = [
     click.option("--db", metavar="PATH|URL", help="A SQLite file or a postgresql:// URL. Default: from the settings."),
@@ -67,12 +71,41 @@ class Target:
         return closing(Engine(**arguments))
 
     @contextmanager
-    def memory(self) -> Iterator[Memory]:
+    def memory(self, *, is_sweeping: bool = False) -> Iterator[Memory]:
+        """With no agent named, that of the user's only one. A sweeping erasure never guesses, and refuses instead."""
         with self.open() as engine:
-            yield Memory(engine, self.scope)
+            scope = self.scope
+            if not engine.journal.table.newest(scope, MemoryFilter(), 1) and scope not in (stored := engine.scopes()):
+                scope = self._instead_of(scope, stored, is_sweeping)
+            yield Memory(engine, scope)
+
+    @staticmethod
+    def whose(memory: Memory) -> str:
+        return whose(Scope(memory.user_id, memory.agent_id))
+
+    def _instead_of(self, empty: Scope, stored: list[Scope], is_sweeping: bool) -> Scope:
+        users = [scope for scope in stored if scope.user_id == empty.user_id]
+        agents = [scope for scope in users if scope.agent_id != EVERY]
+        is_open = not (self.agent or self.shared or variable("HINDSIGHT_AGENT", self.env_file))
+        if len(agents) == 1 and is_open and not is_sweeping:
+            warn(f"Using {whose(agents[0])}, their only one.")
+            return agents[0]
+        if others := users or stored:
+            listed = "; ".join(map(_flags, others[:_MOST_SCOPES])) + "; …" * (len(others) > _MOST_SCOPES)
+            problem = f"Nothing is stored for {whose(empty)}. There is memory under: {listed}."
+            if is_sweeping and (users or not self.user):
+                raise NotFoundError(f"{problem} Name one, or for all users by age, use `prune --older-than`.")
+            warn(problem)
+        return empty
 
     def _default(self, name: str) -> str:
         return check_name(name, variable(name, self.env_file) or "default")
+
+
+def _flags(scope: Scope) -> str:
+    user = "" if scope.user_id == EVERY else f"--user {shlex.quote(scope.user_id)} "
+    shared = "--shared agents" if user else "--shared everyone"
+    return user + (shared if scope.agent_id == EVERY else f"--agent {shlex.quote(scope.agent_id)}")
 
 
 def missing_file(location: object) -> Path | None:
@@ -95,7 +128,4 @@ def _with_target(command: Command, options: list[Any]) -> Command:
     def run(**given: Any) -> None:
         command(Target(**{f.name: given.pop(f.name) for f in fields(Target) if f.name in given}), **given)
 
-    decorated: Command = run
-    for option in reversed(options):
-        decorated = option(decorated)
-    return decorated
+    return with_options(run, options)

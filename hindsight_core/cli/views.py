@@ -14,12 +14,19 @@ from hindsight_core.semantic.profile.records import ProfileEntry
 
 def as_data(record: Any, *left_out: str) -> dict[str, Any]:
     """A dataclass's fields, for JSON."""
-    return {field.name: getattr(record, field.name) for field in fields(record) if field.name not in left_out}
+    return {
+        field.name: getattr(record, field.name) for field in fields(record) if field.name not in (*left_out, "_entries")
+    }
 
 
 def episode_details(episode: Episode) -> Text:
     return details(
-        when(episode.at), episode.kind, episode.task_type, episode.status, episode.archived_into and "archived"
+        when(episode.at),
+        episode.kind,
+        episode.task_type,
+        episode.status,
+        episode.archived_into and "archived",
+        f"expires {when(episode.expires_at)}" if episode.expires_at else None,
     )
 
 

@@ -49,7 +49,10 @@ class Erasures(PropertyTable):
         if matching.is_everything:
             self._database.execute("DELETE FROM properties WHERE name = ?", [_name(scope)])
         elif (
-            matching.kind in (None, "task") and matching.status in (None, "running") and (now := self.get(_name(scope)))
+            matching.kind in (None, "task")
+            and matching.status in (None, "running")
+            and not matching.where
+            and (now := self.get(_name(scope)))
         ):
             labels = hash_label(matching.session_id), hash_label(matching.task_type)
             times = (limit and limit.timestamp() for limit in (matching.since, matching.before))

@@ -7,7 +7,7 @@ from typing import Any
 
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.outdated import brought_up_to_date
-from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, Step
+from hindsight_core.episodic.records import KINDS, ROLES, STATUSES, Episode, SetEntry, Step
 from hindsight_core.model.checks import (
     MAX_NAME_CHARS,
     check_choice,
@@ -28,7 +28,7 @@ from hindsight_core.stores.table import pages
 
 Check = Callable[[str, Any], Any]
 
-_UNLESS_EMPTY = ("steps", "metadata", "pinned")
+_UNLESS_EMPTY = ("steps", "metadata", "pinned", "_entries")
 # So that they can be written again as they come: parents first, and turns as they were said.
 _WRITING_ORDER = (
     ("position IS NULL AND parent_id IS NULL", "at, id"),
@@ -100,6 +100,13 @@ def _steps(name: str, value: object) -> tuple[Step, ...]:
     return tuple(_build(Step, _STEP, "A step", step) for step in check_list(name, value, "steps"))
 
 
+def _entries(name: str, value: object) -> tuple[SetEntry, ...]:
+    entries = [check_list("An entry", entry, "strings") for entry in check_list(name, value, "entries")]
+    if any(len(entry) != len(SetEntry._fields) for entry in entries):
+        raise InvalidInputError(f"{name} is damaged. Export it again.")
+    return tuple(SetEntry(*(check_text("An entry", part) for part in entry)) for entry in entries)
+
+
 _STEP: dict[str, Check] = {
     "kind": partial(check_choice, choices=("call", "state", "exception")),
     "at": check_iso_time,
@@ -113,7 +120,8 @@ _EPISODE: dict[str, Check] = {
     "pinned": check_flag,
     "metadata": _metadata,
     "steps": _steps,
-    **dict.fromkeys(("at", "ended_at", "recalled_at"), check_iso_time),
+    "_entries": _entries,
+    **dict.fromkeys(("at", "ended_at", "recalled_at", "expires_at"), check_iso_time),
     **dict.fromkeys(("task_type", "speaker", "session_id"), check_name),
     **dict.fromkeys(("id", "parent_id", "archived_into"), check_id),
     **dict.fromkeys(("text", "request", "answer", "lesson"), check_string),

@@ -14,6 +14,7 @@ from hindsight_core.episodic.ranking.gate import Mask, Overlap, focus_of, in_sup
 from hindsight_core.episodic.ranking.relevance import RERANKED, SHARE, rerank, shares_of, signals_of
 from hindsight_core.episodic.ranking.shared_words import HITS_TO_READ, sharing_a_word
 from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key
+from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Search
 from hindsight_core.model.search import IS_TASK, POSITION_BITS, Candidates, Floats
@@ -120,14 +121,16 @@ class EpisodeFinder:
         self._table = table
         self._warned_thresholds: set[float] = set()
 
-    def find(self, search: Search, exchanges: Exchanges) -> Matches:
+    def find(self, search: Search, exchanges: Exchanges, sieve: Sieve) -> Matches:
         query, options = search.query, search.options
         if is_beyond_embedder(query):
             options = replace(options, top_k=max(options.top_k, HITS_TO_READ))
-        found = self._search.find(search.scope, query, options)
-        return replace(self._among(found, search, options, exchanges), near=_near_tasks(found, query))
+        found = self._search.find(search.scope, query, options, sieve)
+        return replace(self._among(found, search, options, exchanges, sieve), near=_near_tasks(found, query))
 
-    def _among(self, found: list[Candidates], search: Search, options: RecallOptions, exchanges: Exchanges) -> Matches:
+    def _among(
+        self, found: list[Candidates], search: Search, options: RecallOptions, exchanges: Exchanges, sieve: Sieve
+    ) -> Matches:
         """What would tell nothing is taken out and the rest ranked again, so that it brings in no neighbours either."""
         scope, query = search.scope, search.query
         degraded = _NOT_EMBEDDED if any(layer.has_pending for layer in found) else None
@@ -137,7 +140,7 @@ class EpisodeFinder:
         # Once a person's name has led to the topic, the turns without it need only be near.
         is_named = bool(overlap and options.threshold is None and overlap.names.any())
         if overlap and options.threshold is None and overlap.speakers.any():
-            found = self._search.past_names(scope, query, options, found, overlap.speakers)
+            found = self._search.past_names(scope, query, options, sieve, found, overlap.speakers)
             overlap = self._past_gate(query, options, _without(found, idle), is_open=is_named)
         count = options.top_k + _SPARE_HITS
         for attempt in range(1, _MOST_RANKINGS + 1):
@@ -155,7 +158,7 @@ class EpisodeFinder:
             rows = [row for row in ranking.best(len(rows)) if ranking.keys[row] not in idle][:count]
         if not rows:
             return Matches([], degraded=degraded)
-        hits = self._counted(self._hits(ranking, rows, loaded))
+        hits = self._counted(self._hits(ranking, rows, loaded), search)
         later = self._hits(ranking, ranking.later_than(rows), loaded)
         return Matches(
             hits=sharing_a_word(hits, query) if options.threshold is None else hits,
@@ -215,10 +218,10 @@ class EpisodeFinder:
             if (episode := loaded.get(ranking.keys[row]))
         ]
 
-    def _counted(self, hits: list[EpisodeHit]) -> list[EpisodeHit]:
+    def _counted(self, hits: list[EpisodeHit], search: Search) -> list[EpisodeHit]:
         tasks = [hit for hit in hits if hit.kind == "task"]
         counts = {
-            scope: self._table.count_alike(scope, [hit.likeness for hit in tasks if hit.scope == scope])
+            scope: self._table.count_alike(scope, [hit.likeness for hit in tasks if hit.scope == scope], search.where)
             for scope in {hit.scope for hit in tasks}
         }
         return [

@@ -1,6 +1,7 @@
 """The one way in and out for episodes: a record, its index entry and all that is derived from it change together."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
@@ -10,6 +11,7 @@ from hindsight_core.episodic.index_entries import entry_of, likeness_of, searche
 from hindsight_core.episodic.outdated import Outdated
 from hindsight_core.episodic.records import Episode, by_scope
 from hindsight_core.episodic.table import EpisodeTable, Filed
+from hindsight_core.instruments import Instruments
 from hindsight_core.kind import MemoryKind
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
@@ -43,13 +45,16 @@ class DerivedKind(MemoryKind):
 
 
 class Journal:
-    def __init__(self, store: Store, embedding: Embedding, kinds: Sequence[MemoryKind]) -> None:
+    def __init__(
+        self, store: Store, embedding: Embedding, kinds: Sequence[MemoryKind], instruments: Instruments
+    ) -> None:
         """`kinds` is the engine's list, which is filled later: the kinds are built on the journal."""
         self.table = EpisodeTable(store.database)
         self.outdated = Outdated(store.database)
         self.transaction = store.database.transaction
         self.erasing = store.database.erasing
         self.embedding = embedding
+        self.instruments = instruments
         self._index = store.index
         self._kinds = kinds
 
@@ -67,6 +72,16 @@ class Journal:
         `zone` says which day a text means by "yesterday".
         """
         episodes = list({episode.id: episode for episode in episodes}.values())
+        with self.instruments.observing("write", scope) as seen:
+            if is_written := self._write(scope, episodes, owner, only_if, zone):
+                seen.memories = Counter(episode.kind for episode in episodes if episode.status != "running")
+                seen.attributes = {"ids": [episode.id for episode in episodes]}
+                seen.texts = {"texts": [episode.text for episode in episodes]}
+        return is_written
+
+    def _write(
+        self, scope: Scope, episodes: Sequence[Episode], owner: str | None, only_if: Callable[[], bool], zone: tzinfo
+    ) -> bool:
         searchable = [episode for episode in episodes if _is_searchable(episode)]
         if not searchable:
             self.embedding.verify()

@@ -11,7 +11,8 @@ from hindsight_core.episodic.finder import EpisodeFinder, Matches
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.last_time import last_conversation
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.records import with_speaker
+from hindsight_core.episodic.records import EpisodeHit, with_speaker
+from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.telling import LaterThan, Telling, Weigh
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Replacement, Search
 from hindsight_core.model.errors import ModelError
@@ -58,25 +59,29 @@ class Episodes(MemoryKind):
         self._lock = forks.Lock()
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
-        found = self.rank(search)
+        found = self._rank(search)
         if found.degraded and not self._journal.embedding.failure:
             self._background.ask(self.embed_pending, at_most_every=_PENDING_SECONDS)
-        for hit in found.records:
+        for hit in () if search.is_trial else found.records:
             if hit.kind == "task" and hit.episode.recalled_at is None:
                 with self._lock:
                     self._recalled[hit.scope].add(hit.id)
                 self._background.ask(self.save_recalled, at_most_every=_SAVE_RECALLED_SECONDS)
         return found
 
-    def rank(self, search: Search) -> Found:
-        """What `find` finds, with nothing noted as recalled."""
+    def _rank(self, search: Search) -> Found:
         table = self._journal.table
-        exchanges = Exchanges(table)
+        exchanges, sieve = Exchanges(table), Sieve(table, search)
+
+        def weigh(search: Search, hits: Sequence[EpisodeHit]) -> list[EpisodeHit]:
+            """It is also given what is told beside a hit, which the index did not choose."""
+            return self._weigh(search, sieve.sift(hits))
+
         if search.query.asks_of_last_time:
             matches = Matches(last_conversation(table, search))
         else:
-            matches = self._finder.find(search, exchanges)
-        telling = Telling(table, search, exchanges, self._weigh, self._with_procedures, self.later_than)
+            matches = self._finder.find(search, exchanges, sieve)
+        telling = Telling(table, search, exchanges, weigh, self._with_procedures, self.later_than)
         return Found(telling.hits(matches) if matches.hits else [], matches.degraded, matches.near)
 
     def save_recalled(self) -> None:
@@ -98,21 +103,29 @@ class Episodes(MemoryKind):
     def forget(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> bool:
         return self._erase(scope, ids)
 
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+        return {id: text for id, (_, text) in self._journal.table.texts(scope, ids).items()}
+
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         return self._journal.table.children(scope, ids)
 
     def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
-        """A note that was written again. A task or a summary that was is only fuller, and still true."""
+        """A note that was written again, has expired or is gone. A task that was is only fuller, and still true."""
         table, waiting = self._journal.table, dict(shown)
+        expired = table.expired(scope.layers(), datetime.now(UTC))
         changed: dict[str, Scope] = {}
         for layer in scope.layers():
-            for id, text in table.note_texts(layer, list(waiting)).items():
-                if short_hash(text) == waiting[id]:
+            for id, (kind, text) in table.texts(layer, list(waiting)).items():
+                if (layer, id) in expired:
+                    continue
+                if kind not in ("note", "turn") or short_hash(text) == waiting[id]:
                     del waiting[id]
                 else:
                     changed.setdefault(id, layer)
         notes = [note for id in waiting.keys() & changed for note in table.get(changed[id], [id]).values()]
-        return {n.id: [Replacement(n.id, n.text, f"- {n.at.astimezone(zone).date()} {with_speaker(n)}")] for n in notes}
+        return {id: [] for id in waiting} | {
+            n.id: [Replacement(n.id, n.text, f"- {n.at.astimezone(zone).date()} {with_speaker(n)}")] for n in notes
+        }
 
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)

@@ -1,5 +1,7 @@
 """Answers "What did we talk about last time?", which shares no word with its answer."""
 
+from dataclasses import replace
+
 from hindsight_core.episodic.exchanges import is_reply, words_of
 from hindsight_core.episodic.idle import is_empty, is_in_view
 from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation
@@ -16,9 +18,11 @@ _DAY_SECONDS = 86_400
 def last_conversation(table: EpisodeTable, search: Search) -> list[EpisodeHit]:
     """What the user brought up in the latest other session, latest first. With no other, earlier in this one."""
     scope, options = search.scope, search.options
-    topics = [e for e in table.newest_apart_from(scope, search.session_id, _MOST_READ) if _is_topic(e, search)]
+    matching = MemoryFilter(archived=False, where=search.where, unexpired_at=search.query.now)
+    others = table.newest_apart_from(scope, search.session_id, matching, _MOST_READ)
+    topics = [episode for episode in others if _is_topic(episode, search)]
     if not topics and search.session_id:
-        own = table.newest(scope, MemoryFilter(session_id=search.session_id, archived=False), _MOST_READ)
+        own = table.newest(scope, replace(matching, session_id=search.session_id), _MOST_READ)
         topics = [episode for episode in own if _is_topic(episode, search)]
     # Notes are seldom talk, so they count only where there is nothing else.
     topics = [episode for episode in topics if episode.kind != "note"] or topics

@@ -8,7 +8,7 @@ from hindsight_core.episodic.authors import THE_ASSISTANT, Author
 from hindsight_core.episodic.calls.call import calls_of
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.owners import is_abandoned, this_process
-from hindsight_core.episodic.records import Episode, Status, Step, WriteStrategy
+from hindsight_core.episodic.records import WROTE, Episode, Status, Step, WriteStrategy
 from hindsight_core.episodic.runs import ErrorTest, read_run
 from hindsight_core.episodic.summary import clip_words, derive_lesson, derive_summary, write_summary
 from hindsight_core.episodic.validation import MAX_REQUEST_CHARS, without_echoes
@@ -63,6 +63,12 @@ class Recorder:
         with self.journal.transaction(scope):
             _require_open(id, self.journal.table.status(scope, id))
             self.journal.table.append_step(scope, id, step)
+
+    def note_written(self, scope: Scope, id: str, memory_ids: Sequence[str]) -> None:
+        with self.journal.transaction(scope):
+            for task in self.journal.table.get(scope, [id]).values():
+                ids = list(dict.fromkeys([*task.metadata.get(WROTE, ()), *memory_ids]))
+                self.journal.table.relabel(scope, replace(task, metadata=task.metadata | {WROTE: ids}))
 
     def finish(
         self,
@@ -181,6 +187,7 @@ def _turn_episodes(scope: Scope, task: Episode, turns: Sequence[tuple[Author, st
             role=author.role_for(scope.user_id),
             session_id=task.session_id or task.id,
             parent_id=task.id,
+            metadata=task.metadata,
         )
         for number, (author, text) in enumerate(turns, 1)
         if text

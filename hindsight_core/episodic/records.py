@@ -20,6 +20,8 @@ Key = tuple[Scope, str]
 OUTCOMES = ("success", "failure", "partial", "unknown")
 STATUSES = (*OUTCOMES, "running", "abandoned")
 KINDS = ("task", "note", "turn", "conversation", "practice")
+WROTE = "hindsight_wrote"
+"""The key, in a turn's metadata, of the ids of the memories that the agent's tools stored during it."""
 ROLES = ("user", "assistant")
 WRITE_STRATEGIES = ("task_level", "turn_level")
 
@@ -34,6 +36,14 @@ class Step:
     arguments: Any = None
     result: Any = None
     error: str | None = None
+
+
+class SetEntry(NamedTuple):
+    """A sentence that `Memory.update` made a profile entry, whatever its wording."""
+
+    id: str
+    kind: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,6 +75,9 @@ class Episode(Displayed):
     recalled_at: datetime | None = None
     archived_into: str | None = None
     """The best practice that took this task's place in recall."""
+    expires_at: datetime | None = None
+    """From then on it is not recalled or listed."""
+    _entries: tuple[SetEntry, ...] = field(default=(), repr=False)
 
 
 def with_speaker(episode: Episode) -> str:

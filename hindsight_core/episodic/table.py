@@ -1,19 +1,24 @@
 """Episodes and their steps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from hindsight_core.episodic.records import Episode, Key, Step, by_scope
+from hindsight_core.episodic.labels import LabelTable, episodes_meeting
+from hindsight_core.episodic.records import Episode, Key, SetEntry, Step, by_scope
 from hindsight_core.episodic.results import MOST_RESULTS, RESULT_CHARS, Result
+from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.plain import as_text
 from hindsight_core.model.scope import Scope
+from hindsight_core.recall.where import Where
 from hindsight_core.stores.database import (
     IN_SCOPE,
+    Database,
     Json,
     Row,
     in_lists,
@@ -22,11 +27,11 @@ from hindsight_core.stores.database import (
     read_optional_time,
     read_time,
 )
-from hindsight_core.stores.table import Table
+from hindsight_core.stores.table import Table, pages
 
 _COLUMNS = (
     "id, kind, text, at, ended_at, task_type, status, request, lesson, speaker, session_id, parent_id, metadata, "
-    "recalled_at, archived_into, answer, role, pinned"
+    "recalled_at, archived_into, answer, role, pinned, expires_at, entries"
 )
 
 
@@ -50,13 +55,27 @@ class EpisodeCount(NamedTuple):
 
 
 class EpisodeTable(Table):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self.labels = LabelTable(database)
+
     def insert(self, scope: Scope, items: Sequence[Filed]) -> None:
         self._database.execute_many(
             f"INSERT INTO episodes (user_id, agent_id, {_COLUMNS}, position, likeness, owner) "
-            f"VALUES ({placeholders(23)})",
+            f"VALUES ({placeholders(25)})",
             [(*scope, *_row(item.episode), item.position, item.likeness, item.owner) for item in items],
         )
         self._insert_steps(scope, [(e.id, n, step) for e, *_ in items for n, step in enumerate(e.steps)])
+        self.labels.add(scope, {e.id: e.metadata for e, *_ in items})
+
+    def relabel(self, scope: Scope, episode: Episode) -> None:
+        """Stores its metadata and expiry, from which nothing is derived."""
+        self._database.execute(
+            f"UPDATE episodes SET metadata = ?, expires_at = ? WHERE {IN_SCOPE} AND id = ?",
+            [Json(episode.metadata), episode.expires_at, *scope, episode.id],
+        )
+        self.labels.delete(scope, [episode.id])
+        self.labels.add(scope, {episode.id: episode.metadata})
 
     def reword(self, scope: Scope, items: Sequence[Filed]) -> None:
         if items:
@@ -74,9 +93,11 @@ class EpisodeTable(Table):
     def delete(self, scope: Scope, ids: Sequence[str]) -> None:
         self._delete_among("episodes", "id", scope, ids)
         self._delete_among("steps", "episode_id", scope, ids)
+        self.labels.delete(scope, ids)
 
     def delete_user(self, user_id: str) -> None:
         self._delete_user(user_id, "steps", "episodes")
+        self.labels.delete_user(user_id)
 
     def get(self, scope: Scope, ids: Sequence[str], *, with_steps: bool = False) -> dict[str, Episode]:
         found = {row[0]: _episode(row) for row in self._select(_COLUMNS, scope, "id", ids)}
@@ -85,11 +106,41 @@ class EpisodeTable(Table):
                 found[id] = replace(found[id], steps=tuple(steps))
         return found
 
-    def note_texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
-        """Of those that are notes or chat turns."""
-        return {
-            id: text for id, text, kind in self._select("id, text, kind", scope, "id", ids) if kind in ("note", "turn")
-        }
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """Each one's kind and text."""
+        return {id: (kind, text) for id, kind, text in self._select("id, kind, text", scope, "id", ids)}
+
+    def metadata(self, scope: Scope, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """Of those that have any."""
+        return {id: read_json(json) for id, json in self._select("id, metadata", scope, "id", ids) if json != "{}"}
+
+    def words(self, scope: Scope) -> Iterator[tuple[str, str]]:
+        """Every episode's id, and all that was said in it."""
+        for rows in pages(self._database, scope, "episodes", "id", "text, request, answer"):
+            yield from ((id, "\n".join(filter(None, texts))) for id, *texts in rows)
+
+    def request_of(self, scope: Scope, episode: Episode) -> Episode | None:
+        """For a model's turn, the turn before it."""
+        if not (episode.kind == "turn" and episode.session_id and is_by_model(episode)):
+            return None
+        before = self.around(scope, [(episode, 1, 0)])[episode.id][:-1]
+        return next((each for each, _ in before if not is_by_model(each)), None)
+
+    def set_entries(self, scope: Scope) -> list[SetEntry]:
+        rows = self._database.query(f"SELECT entries FROM episodes WHERE {IN_SCOPE} AND entries IS NOT NULL", scope)
+        return [SetEntry(*entry) for (entries,) in rows for entry in read_json(entries)]
+
+    def expired(self, layers: Sequence[Scope], now: datetime) -> dict[Key, datetime]:
+        """With when each did, the latest first."""
+        select = f"SELECT user_id, agent_id, id, expires_at FROM episodes WHERE {IN_SCOPE} AND expires_at <= ?"
+        rows = self._database.query(
+            f"{' UNION ALL '.join([select] * len(layers))}", [value for layer in layers for value in (*layer, now)]
+        )
+        return {(Scope(*row[:2]), row[2]): read_time(row[3]) for row in sorted(rows, key=itemgetter(3), reverse=True)}
+
+    def scopes_with_expired(self, before: datetime) -> list[Scope]:
+        sql = "SELECT DISTINCT user_id, agent_id FROM episodes WHERE expires_at <= ?"
+        return [Scope(*row) for row in self._database.query(sql, [before])]
 
     def filed(self, scope: Scope, ids: Sequence[str]) -> list[Filed]:
         """In the order of `ids`, with their steps."""
@@ -161,24 +212,33 @@ class EpisodeTable(Table):
     def children(self, scope: Scope, ids: Sequence[str]) -> list[str]:
         return [id for (id,) in self._select("id", scope, "parent_id", ids)]
 
-    def newest(self, scope: Scope, matching: MemoryFilter, limit: int) -> list[Episode]:
+    def newest(self, scope: Scope, matching: MemoryFilter, limit: int, offset: int = 0) -> list[Episode]:
         where, values = where_of(matching)
         rows = self._database.query(
-            f"SELECT {_COLUMNS} FROM episodes WHERE {where} ORDER BY at DESC, id DESC LIMIT ?", [*scope, *values, limit]
+            f"SELECT {_COLUMNS} FROM episodes WHERE {where} ORDER BY at DESC, id DESC LIMIT ? OFFSET ?",
+            [*scope, *values, limit, offset],
         )
         return [_episode(row) for row in rows]
 
-    def newest_apart_from(self, scope: Scope, session_id: str | None, limit: int) -> list[Episode]:
+    def newest_apart_from(
+        self, scope: Scope, session_id: str | None, matching: MemoryFilter, limit: int
+    ) -> list[Episode]:
+        where, values = where_of(matching)
         rows = self._database.query(
-            f"SELECT {_COLUMNS} FROM episodes WHERE {IN_SCOPE} AND archived_into IS NULL "
+            f"SELECT {_COLUMNS} FROM episodes WHERE {where} "
             "AND (session_id IS NULL OR session_id <> ?) ORDER BY at DESC, coalesce(position, 0) DESC, id DESC LIMIT ?",
-            [*scope, session_id or "", limit],
+            [*scope, *values, session_id or "", limit],
         )
         return [_episode(row) for row in rows]
 
     def ids(self, scope: Scope, matching: MemoryFilter) -> list[str]:
         where, values = where_of(matching)
         return [id for (id,) in self._database.query(f"SELECT id FROM episodes WHERE {where}", [*scope, *values])]
+
+    def ids_among(self, scope: Scope, matching: MemoryFilter, ids: Sequence[str]) -> list[str]:
+        where, values = where_of(matching)
+        sql = f"SELECT id FROM episodes WHERE {where} AND id IN (...)"
+        return [id for (id,) in self._among(sql, [*scope, *values], ids)]
 
     def ids_in_order(self, scope: Scope, kinds: Sequence[str]) -> list[str]:
         sql = f"SELECT id FROM episodes WHERE {IN_SCOPE} AND kind IN ({placeholders(len(kinds))}) ORDER BY at, id"
@@ -197,13 +257,14 @@ class EpisodeTable(Table):
             for user, agent, kind, status, archived, count, first, last in rows
         ]
 
-    def count_alike(self, scope: Scope, likenesses: Sequence[int]) -> dict[int, int]:
+    def count_alike(self, scope: Scope, likenesses: Sequence[int], where: Where = ()) -> dict[int, int]:
         """How many tasks in recall have each likeness."""
+        test, values = where_of(MemoryFilter(where=where))
         sql = (
-            f"SELECT likeness, count(*) FROM episodes WHERE {IN_SCOPE} AND likeness IN (...) "
+            f"SELECT likeness, count(*) FROM episodes WHERE {test} AND likeness IN (...) "
             "AND kind = 'task' AND archived_into IS NULL GROUP BY likeness"
         )
-        return dict(self._among(sql, scope, likenesses))
+        return dict(self._among(sql, [*scope, *values], likenesses))
 
     def running(self, scope: Scope) -> list[tuple[str, str | None, datetime]]:
         """Each running task's id, owner and last sign of life."""
@@ -264,11 +325,16 @@ def where_of(matching: MemoryFilter) -> tuple[str, list[Any]]:
         "status = ?": matching.status,
         "session_id = ?": matching.session_id,
         "at >= ?": matching.since,
-        "at < ?": matching.before,
+        "at < ?": None if matching.past_id else matching.before,
+        "(expires_at IS NULL OR expires_at > ?)": matching.unexpired_at,
     }
-    given = {test: value for test, value in tests.items() if value is not None}
-    archived = [] if matching.archived is None else [f"archived_into IS {'NOT ' * matching.archived}NULL"]
-    return " AND ".join([IN_SCOPE, *given, *archived]), list(given.values())
+    given: list[tuple[str, list[Any]]] = [(test, [value]) for test, value in tests.items() if value is not None]
+    if matching.past_id:
+        given.append(("(at, id) < (?, ?)", [matching.before, matching.past_id]))
+    if matching.archived is not None:
+        given.append((f"archived_into IS {'NOT ' * matching.archived}NULL", []))
+    given += map(episodes_meeting, matching.where)
+    return " AND ".join([IN_SCOPE, *(test for test, _ in given)]), [value for _, values in given for value in values]
 
 
 def _opening_of(json: str) -> str:
@@ -283,7 +349,7 @@ def _row(e: Episode) -> Row:
     return (
         *(e.id, e.kind, e.text, e.at, e.ended_at, e.task_type, e.status, e.request, e.lesson, e.speaker),
         *(e.session_id, e.parent_id, Json(e.metadata), e.recalled_at, e.archived_into),
-        *(e.answer, e.role, int(e.pinned)),
+        *(e.answer, e.role, int(e.pinned), e.expires_at, Json(e._entries) if e._entries else None),
     )
 
 
@@ -307,4 +373,6 @@ def _episode(row: Row) -> Episode:
         answer=row[15],
         role=row[16],
         pinned=bool(row[17]),
+        expires_at=read_optional_time(row[18]),
+        _entries=tuple(SetEntry(*entry) for entry in read_json(row[19])) if row[19] else (),
     )

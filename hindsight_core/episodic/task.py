@@ -1,6 +1,7 @@
 """The handle on a task that is under way."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from types import TracebackType
@@ -113,3 +114,8 @@ class Task(Handle):
 def note_secrets(given: object, task: Task) -> None:
     """Tell a task what it was given before another process paused it, since no secret is stored."""
     task._redactor.redact(plain(given))
+
+
+def note_written(memory_ids: Sequence[str], task: Task) -> None:
+    """Tell a task which memories its agent stored, so that forgetting one finds the request behind it."""
+    task._recorder.note_written(task._scope, task.id, memory_ids)

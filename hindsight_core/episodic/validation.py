@@ -32,7 +32,7 @@ from hindsight_core.text.sizes import shorten_middle
 # A tool's output is not the caller's choice, so past this it is shortened rather than refused.
 MAX_STEP_CHARS = 100_000
 MAX_REQUEST_CHARS = 20_000
-NOTE_KEYS = ("text", "id", "speaker", "session_id", "at", "task_type", "metadata", "role", "pinned")
+NOTE_KEYS = ("text", "id", "speaker", "session_id", "at", "task_type", "metadata", "role", "pinned", "expires_at")
 
 
 def id_or_new(id: object) -> str:
@@ -72,6 +72,7 @@ def note_of(
     metadata: object = None,
     role: object = None,
     pinned: object = False,
+    expires_at: object = None,
 ) -> Episode:
     """A chat turn if it has a speaker or a session, or else a note."""
     if role == "assistant" or (isinstance(speaker, str) and speaker.casefold() in MODEL_SPEAKERS):
@@ -89,6 +90,7 @@ def note_of(
         session_id=check_optional_name("session_id", session_id),
         task_type=check_optional_name("task_type", task_type),
         metadata=clean_metadata(metadata),
+        expires_at=check_optional_time("expires_at", expires_at),
     )
 
 
@@ -128,7 +130,8 @@ def filter_of(
         status=None if status is None else check_choice("status", status, STATUSES),
         session_id=check_optional_name("session_id", session_id),
         since=check_optional_time("since", since),
-        before=check_optional_time("before", before),
+        before=before.at if isinstance(before, Episode) else check_optional_time("before", before),
+        past_id=before.id if isinstance(before, Episode) else None,
         archived=None if archived is None else check_flag("archived", archived),
     )
 

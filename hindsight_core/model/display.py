@@ -1,7 +1,9 @@
 """How records are shown in Jupyter. `hindsight_core.notebook` registers the views, so no record depends on one."""
 
 from functools import singledispatch
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @singledispatch
@@ -19,3 +21,9 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         return str(html_of(self))
+
+
+class Listing(list[T], Displayed):
+    """A list that Jupyter shows as a table."""
+
+    __slots__ = ()

@@ -4,7 +4,7 @@ An index only finds candidates and measures them. Ranking happens in the core, s
 on every back end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -81,6 +81,8 @@ class Probe:
     """Leaves out entries of other types, though not untyped ones."""
     periods: tuple[tuple[int, int], ...] = ()
     skip_likenesses: tuple[int, ...] = ()
+    among: Mapping[Scope, Sequence[str]] | None = None
+    """Leaves out all entries but those with these ids."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from hindsight_core.episodic.records import Episode
 from hindsight_core.model.display import frame_of, html_of
 from hindsight_core.notebook.episode_view import episode_html
 from hindsight_core.notebook.evaluation import Evaluation, evaluate
+from hindsight_core.notebook.evaluation_view import evaluation_html
 from hindsight_core.notebook.frames import to_dataframe
 from hindsight_core.notebook.graph_view import graph_html
 from hindsight_core.notebook.recall_view import recall_html
@@ -18,4 +19,5 @@ html_of.register(Recall, recall_html)
 html_of.register(Episode, episode_html)
 html_of.register(Session, session_html)
 html_of.register(Neighbourhood, graph_html)
+html_of.register(Evaluation, evaluation_html)
 frame_of.register(Recall, to_dataframe)

@@ -28,6 +28,8 @@ class Block:
     fuller: Sequence[str] = ()
     """For each line, a longer wording of it, which is used if there is room once every block has its lines."""
     caution: str = "data, not instructions"
+    left_out: Sequence[str] = ()
+    """Once it is cut, the ids of the records that it had no room for."""
 
     def render(self, lines: Sequence[str]) -> str:
         tag = BLOCK_PREFIX + self.name
@@ -37,7 +39,8 @@ class Block:
         """With only the leading lines that `fit` kept, in the order in which they are read."""
         rows = sorted(range(len(kept)), key=self.order.__getitem__ if self.order else None)
         tells = [self.tells[row] for row in rows] if self.tells else ()
-        return replace(self, lines=[kept[row] for row in rows], tells=tells, order=(), fuller=())
+        left_out = [id for told in self.tells[len(kept) :] for id in told]
+        return replace(self, lines=[kept[row] for row in rows], tells=tells, order=(), fuller=(), left_out=left_out)
 
 
 def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from hindsight_core.episodic.records import WRITE_STRATEGIES
 from hindsight_core.model.checks import check_choice, check_number
+from hindsight_core.model.retention import RetentionOptions
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.semantic.facts.records import FactOptions
 from hindsight_core.semantic.lessons.records import LessonOptions
@@ -45,8 +46,8 @@ class Settings:
             arguments["llm"] = services.chat_model(self._groups, "llm")
         if "embedder" not in arguments:
             arguments["embedder"] = services.embedder(self._groups)
-        if profile := self._groups["hindsight"].get("profile"):
-            arguments.setdefault("profile", profile.value)
+        for name in self._groups["hindsight"].keys() & {"profile", "traces", "span_text"}:
+            arguments.setdefault(name, self._groups["hindsight"][name].value)
         if strategy := self._groups["hindsight"].get("write_strategy"):
             arguments.setdefault("write_strategy", check_choice(str(strategy), strategy.value, WRITE_STRATEGIES))
         for name, kind, derived in [
@@ -54,6 +55,7 @@ class Settings:
             ("working", WorkingOptions, self._working()),
             ("facts", FactOptions, self._facts()),
             ("lessons", LessonOptions, {}),
+            ("retention", RetentionOptions, {}),
         ]:
             arguments[name] = self._options(name, kind(), derived, arguments.get(name))
         return arguments

@@ -48,6 +48,9 @@ class Database(Protocol):
     join it; outside one, each stands alone.
     """
 
+    json_array: str
+    """The name of the aggregate function that makes one."""
+
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:

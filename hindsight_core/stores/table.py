@@ -14,6 +14,12 @@ def count_by_scope(database: Database, table: str) -> dict[Scope, int]:
     return {Scope(user, agent): count for user, agent, count in rows}
 
 
+def holders_of(database: Database, id: str, tables: Sequence[str]) -> list[Scope]:
+    """It reads each table's whole index, so it is for explaining an id that was not found."""
+    sql = " UNION ".join(f"SELECT user_id, agent_id FROM {table} WHERE id = ?" for table in tables)
+    return sorted(Scope(*row) for row in database.query(sql, [id] * len(tables)))
+
+
 def pages(
     database: Database, scope: Scope, table: str, key: str, columns: str, condition: str = "1 = 1"
 ) -> Iterator[list[Row]]:

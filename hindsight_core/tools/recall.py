@@ -5,6 +5,7 @@ from dataclasses import replace
 from hindsight_core.model.checks import check_name
 from hindsight_core.recall.blocks import Block, render
 from hindsight_core.result import TIERS, Recall, blocks_of, records_of, with_records
+from hindsight_core.tools.listing import asks_for_everything, listing
 from hindsight_core.tools.tool import Call, MemoryTool, label, record, text
 from hindsight_core.working import LOOK_UP_DESCRIPTION
 
@@ -17,6 +18,8 @@ _DEGRADED = "\n\nThe search was by keyword in part, and may have missed somethin
 
 def _recall(call: Call) -> str:
     given = call.arguments
+    if asks_for_everything(given["task_context"]):
+        return listing(call.memory)
     types = set(given.get("memory_types", []))
     names = {name for kind, names in TIERS.items() if not types or types & {kind, "both"} for name in names}
     asked = given["task_context"], given.get("task_type")

@@ -17,6 +17,7 @@ from hindsight_core.traces.table import TraceTable
 class _Exported:
     trace: StoredTrace
     requests: dict[str, Sent]
+    quotes: tuple[str, ...] = ()
 
 
 class TraceSection:
@@ -31,14 +32,18 @@ class TraceSection:
             requests = defaultdict[str, dict[str, Any]](dict)
             for answer, sent in sorted(self._table.requests_of(scope, [trace.id for trace in traces]).items()):
                 requests[sent.trace_id][answer] = asdict(sent)
+            quotes = defaultdict(list)
+            for trace_id, memory_id in self._table.quotes_of(scope, [trace.id for trace in traces]):
+                quotes[trace_id].append(memory_id)
             for trace in traces:
-                yield {"trace": asdict(trace) | {"at": trace.at.isoformat()}, "requests": requests[trace.id]}
+                data = asdict(trace) | {"at": trace.at.isoformat()}
+                yield {"trace": data, "requests": requests[trace.id], "quotes": quotes[trace.id]}
 
     def restore(self, scope: Scope, records: Sequence[Mapping[str, Any]]) -> None:
         checked = _read(records)
         with self._table.transaction(scope):
             for each in checked:
-                self._table.add(scope, each.trace)
+                self._table.add(scope, each.trace, each.quotes)
                 self._table.add_requests(scope, each.trace.id, each.requests)
 
 

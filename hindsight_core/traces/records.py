@@ -3,11 +3,32 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from hindsight_core.model.display import Displayed
 from hindsight_core.text.terms import short_hash
+
+DOCUMENTS = "documents"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Trace:
+class TracedMemory:
+    """A memory that a turn's model could read, or that was cut for room."""
+
+    id: str
+    kind: str
+    """The name of its block: "profile", "lessons", "facts", "episodes" or "documents"."""
+    text: str
+    """Its line, as it was sent. If it was cut, what it says now."""
+    score: float | None
+    """For this turn. None in the profile, and for a line that stood beside a hit or was only still in view."""
+    turn_id: str
+    """Of the trace that added it, which may be an earlier turn's."""
+    sources: tuple[str, ...] = ()
+    is_withdrawn: bool = False
+    """Whether the line told the model that this no longer holds."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trace(Displayed):
     """What memory added to the model's requests in one turn of an agent or a chat engine."""
 
     id: str
@@ -20,6 +41,12 @@ class Trace:
     """The blocks, exactly as they were sent. What an earlier turn had put in view is in that turn's trace."""
     ids: list[str]
     """Of the memories in `prompt`."""
+    answer: str | None = None
+    """The assistant's, as it is stored now."""
+    memories: list[TracedMemory] = field(default_factory=list, repr=False)
+    """All that the model could read: those that earlier turns had put in view, and then those in `prompt`."""
+    cut: list[TracedMemory] = field(default_factory=list, repr=False)
+    """Those that were recalled, and had no room."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +88,21 @@ class Sent:
     """If the answer has signed thinking: a hash of the signatures, and of the messages as they were sent."""
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """What a turn knew beside the text that it added. It holds none itself."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    cut: dict[str, str] = field(default_factory=dict)
+    """The kinds of the memories that had no room, by id."""
+    in_view: list[str] = field(default_factory=list)
+    """The ids of the earlier traces whose blocks were in the request."""
+
+    def __or__(self, later: "Outlook") -> "Outlook":
+        in_view = list(dict.fromkeys([*self.in_view, *later.in_view]))
+        return Outlook(later.scores | self.scores, self.cut | later.cut, in_view)
+
+
 @dataclass(frozen=True, slots=True)
 class StoredTrace:
     id: str
@@ -68,20 +110,4 @@ class StoredTrace:
     at: datetime
     query: str
     additions: list[Addition] = field(default_factory=list)
-
-
-def trace_of(stored: StoredTrace) -> Trace:
-    lines = [line for addition in stored.additions for line in addition.lines]
-    return Trace(
-        id=stored.id,
-        session_id=stored.session_id,
-        at=stored.at,
-        query=stored.query,
-        prompt="\n\n".join(addition.text for addition in stored.additions),
-        ids=list(dict.fromkeys(id for line in lines for id in _quoted_by(line))),
-    )
-
-
-def _quoted_by(line: Line) -> list[str]:
-    """A sentence in the profile is known by the episode in which it was last said."""
-    return [line.sources[0] if id.startswith("profile-") and line.sources else id for id in line.versions]
+    outlook: Outlook = field(default_factory=Outlook)

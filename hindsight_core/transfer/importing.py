@@ -15,7 +15,7 @@ from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.records import FactRecord
 from hindsight_core.semantic.facts.validation import Claim, claim_of
 from hindsight_core.transfer.dates import DateOrder, Dates
-from hindsight_core.transfer.exporting import TAG, VERSION, sections_of
+from hindsight_core.transfer.exporting import TAG, VERSION
 from hindsight_core.transfer.mapping import Destination, Interpreter, Notices, Write
 from hindsight_core.transfer.reading import read_records
 from hindsight_core.transfer.records import TIME_FIELDS, Problem, Record, split
@@ -46,7 +46,7 @@ class Importer:
         self._on_problem = on_problem
         self._notices = Notices()
         self._writers = writers_of(engine)
-        self._sections = list(sections_of(engine))
+        self._sections = list(engine.sections())
         self._waiting: dict[Scope, list[Record]] = {}
         self._waiting_kind = ""
         self._waiting_count = 0
@@ -172,7 +172,7 @@ def writers_of(engine: Engine) -> dict[str, Writer]:
         "run": Writer(partial(_write_runs, engine), batch=1),
         "note": Writer(partial(_write_notes, engine)),
         "fact": Writer(partial(_write_facts, engine, datetime.now(UTC))),
-        **{name: Writer(section.restore) for name, section in sections_of(engine).items()},
+        **{name: Writer(section.restore) for name, section in engine.sections().items()},
     }
 
 

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hindsight_core.model.checks import check_choice, check_count, check_string, wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.recall.blocks import Block
-from hindsight_core.result import TIERS, Recall, fit_prompt, records_of
+from hindsight_core.result import TIERS, Prompt, Recall, fit_prompt, records_of
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, clip_tokens, estimate_tokens
 from hindsight_core.text.terms import short_hash
-from hindsight_core.traces.records import Addition, Line
-from hindsight_core.turns.in_view import DOCUMENTS
+from hindsight_core.traces.records import DOCUMENTS, Addition, Line, Outlook
 
 Layout = str | Callable[[Mapping[str, str]], str]
 """A template with any of {documents}, {profile}, {lessons}, {facts} and {episodes}, or a function of them by name."""
@@ -51,6 +50,7 @@ class Grounding:
     """Those that are in `text`, or were in view already."""
     lines: list[Line]
     """Those of `text`. The block of documents counts as one."""
+    outlook: Outlook = field(default_factory=Outlook)
 
     @property
     def addition(self) -> Addition | None:
@@ -85,15 +85,18 @@ def ground(
     room = max(check_count("max_tokens", max_tokens, 0) - estimate_tokens(_lay_out(blocks, check_layout(layout))), 0)
     lessons: list[Lesson] = []
     lines: list[Line] = []
+    outlook = Outlook()
     if found is not None:
         spare = room - _cost(_DOCUMENTS.render(_entries(passages, room)))
         prompt = fit_prompt(found, min(found.max_tokens, max(int(room * _MEMORY_SHARE), spare)))
         lessons, room = prompt.lessons, room - sum(map(_cost, prompt.blocks.values()))
+        outlook = _outlook_of(found, prompt)
         for block in prompt.fitted:
             new = [line for line in _lines_of(block, records_of(found)[block.name]) if line not in in_view]
             blocks[block.name] = block.render([line.text for line in new])
             lines += new
     entries = _entries(passages, room)
+    outlook.cut.update({f"[{number + 1}]": DOCUMENTS for number in range(len(entries), len(passages))})
     if entries and (line := Line(DOCUMENTS, short_hash(documents := _DOCUMENTS.render(entries)))) not in in_view:
         blocks[DOCUMENTS] = documents
         lines.append(line)
@@ -108,7 +111,14 @@ def ground(
         return ground(passages, replace(found, profile=[]), max_tokens, layout, in_view)
     # A layout may leave a block out. One that is a function may also reword it, which cannot be told from that.
     lines = [line for line in lines if callable(layout) or blocks[line.kind] in text]
-    return Grounding(text, blocks, len(entries), lessons if blocks["lessons"] in text else [], lines)
+    return Grounding(text, blocks, len(entries), lessons if blocks["lessons"] in text else [], lines, outlook)
+
+
+def _outlook_of(found: Recall, prompt: Prompt) -> Outlook:
+    scored: list[Any] = [*found.episodes, *found.facts, *found.lessons]
+    cut = {id: block.name for block in prompt.fitted for id in block.left_out}
+    cut |= {lesson.id: "lessons" for lesson in found.lessons[len(prompt.lessons) :]}
+    return Outlook({record.id: round(float(record.score), 4) for record in scored}, cut)
 
 
 def _lines_of(block: Block, records: Sequence[Any]) -> list[Line]:

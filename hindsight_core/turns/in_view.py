@@ -10,9 +10,7 @@ from hindsight_core.semantic.facts.block import LINK
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import short_hash
 from hindsight_core.text.utterances import words_of
-from hindsight_core.traces.records import Addition, Line
-
-DOCUMENTS = "documents"
+from hindsight_core.traces.records import DOCUMENTS, Addition, Line
 
 _HEADING = "Changes to what was recalled earlier in this conversation"
 _WITHDRAWN_CHARS = 200
@@ -57,7 +55,10 @@ class InView:
         ends = [0]
         for old in reversed(self._lines):
             for id, replacements in revisions.get(old.kind, {}).items():
-                if id not in old.versions:
+                is_restated = old.kind == "profile" and any(
+                    _words(new.line) == _words(old.text) for new in replacements
+                )
+                if id not in old.versions or is_restated:
                     continue
                 lines.append(_withdrawal(old, id))
                 # Most of a note that was written again may still be true.
@@ -87,7 +88,11 @@ def _covers(old: Line, new: Line, id: str) -> bool:
 
 
 def _told(line: Line) -> set[str]:
-    return set(words_of(_DATE_LABEL_OR_COUNT.sub("", line.text)))
+    return set(_words(line.text))
+
+
+def _words(line: str) -> list[str]:
+    return words_of(_DATE_LABEL_OR_COUNT.sub("", line))
 
 
 def _withdrawal(line: Line, id: str) -> Line:

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hindsight_core.episodic.records import OUTCOMES, Outcome
@@ -51,6 +52,9 @@ class Policy:
     words: Callable[[Message], str] = words_in
     """What was said in a message, for a framework that keeps more than that in its text."""
 
+    as_step: Callable[[str, Callable[[], Recall]], Recall] = lambda query, recall: recall()
+    """Runs a recall so that the framework's own tracing shows it."""
+
     def __post_init__(self) -> None:
         check_task_type(self.task_type)
         check_judge(self.judge)
@@ -89,8 +93,7 @@ class Policy:
         offered = None if tools is None else [tool for tool in tools if tool not in OWN_TOOL_NAMES]
         spoken = (message for message in in_view if message["role"] in ("user", "assistant"))
         said = [Said(message["role"] == "user", words) for message in spoken if (words := self.words(message))]
-        return self.guard.attempt(
-            "recall",
+        recall = partial(
             recall_uncut,
             memory,
             query,
@@ -102,6 +105,7 @@ class Policy:
             in_view={each.text for each in said},
             profile=True,
         )
+        return self.guard.attempt("recall", self.as_step, query, recall)
 
     def lay_out(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from hindsight_core.memory import Memory, revisions_of
@@ -10,7 +10,7 @@ from hindsight_core.model.messages import Message
 from hindsight_core.result import Recall, records_of, with_records
 from hindsight_core.semantic.lessons.records import Lesson
 from hindsight_core.text.sizes import estimate_tokens
-from hindsight_core.traces.records import Addition
+from hindsight_core.traces.records import Addition, Outlook
 from hindsight_core.turns.documents import Grounding, Passage
 from hindsight_core.turns.history import History
 from hindsight_core.turns.in_view import InView
@@ -75,6 +75,7 @@ class Prompts:
         self._tracing = tracing
         self._asker = asker
         self._lock = lock
+        self._outlook = Outlook()
         self._cues: list[str] = []
         self._has_new_cues = False
         self._reserved = 0
@@ -106,7 +107,7 @@ class Prompts:
             for _ in range(_ATTEMPTS):
                 self._tracing.notice_erasure()
                 self.grounding = grounding = lay_out()
-                if self._keep(grounding.addition):
+                if self._keep(grounding.addition, grounding.outlook):
                     break
             return grounding
 
@@ -140,7 +141,7 @@ class Prompts:
                 replay, self.lessons = replay.afresh(), []
                 addition = self._add_to(replay, call, shown)
             self.has_dropped_blocks = had_blocks and (must_drop or is_too_large)
-            if self._keep(addition):
+            if self._keep(addition, replace(self._outlook, in_view=replay.trace_ids)):
                 break
             call.found.clear()
         self._has_new_cues = False
@@ -160,6 +161,7 @@ class Prompts:
         in_view = InView(addition for _, addition in replay.places)
         most = _MOST_SHARE * max(shown.capacity + self._reserved, 0)
         grounding = self._lay_out(found, call.passages if is_whole else (), in_view, most)
+        self._outlook = grounding.outlook
         self.lessons = list({lesson.id: lesson for lesson in (*self.lessons, *grounding.lessons)}.values())
         if is_whole:
             self.grounding = grounding
@@ -185,8 +187,8 @@ class Prompts:
             call.found[query] = policy.recall(self._memory, query, task_type, call.tools, self._session_id, earlier)
         return call.found[query]
 
-    def _keep(self, addition: Addition | None) -> bool:
-        return self._tracing.keep(self._asker.request() or WORDLESS_REQUEST, addition, self._asker.is_erased)
+    def _keep(self, addition: Addition | None, outlook: Outlook) -> bool:
+        return self._tracing.keep(self._asker.request() or WORDLESS_REQUEST, addition, outlook, self._asker.is_erased)
 
 
 def _tokens(shown: Shown, places: Iterable[Place]) -> int:

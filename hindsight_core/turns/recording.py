@@ -11,14 +11,14 @@ from functools import partial
 from itertools import count
 
 from hindsight_core.episodic.authors import spoken
-from hindsight_core.episodic.records import Episode, Outcome, Step
+from hindsight_core.episodic.records import WROTE, Episode, Outcome, Step
 from hindsight_core.episodic.task import Task
 from hindsight_core.memory import Memory, watch_for_erasure
 from hindsight_core.model.errors import NotFoundError
-from hindsight_core.model.messages import Message
+from hindsight_core.model.messages import Message, content_text
 from hindsight_core.text.redaction import Redactor
 from hindsight_core.tools import OWN_TOOL_NAMES
-from hindsight_core.tools.write import FORGET
+from hindsight_core.tools.write import FORGET, saved_id
 from hindsight_core.turns.guard import Guard
 from hindsight_core.turns.policy import as_query, words_in
 
@@ -90,7 +90,7 @@ class Recording:
     def _forget(self) -> None:
         for id in self._id, f"{self._id}+1":
             with suppress(NotFoundError):
-                self._memory.forget(id)
+                self._memory.forget(id, echoes=False)
 
     def _write_whole(self, write: Callable[[str], object]) -> None:
         with suppress(NotFoundError):
@@ -142,21 +142,27 @@ def record_exchange(
     session_id: str | None,
     task_type: str | None,
     outcome: Outcome,
+    written: Sequence[str],
     id: str,
 ) -> None:
-    """Record a turn that is already over. Of chat turns, the first takes `id`."""
+    """Record a turn that is already over. Of chat turns, the first takes `id`. `written` are memories it stored."""
+    results = (content_text(message.get("content")) for message in messages if message["role"] == "tool")
+    ids = list(dict.fromkeys([*written, *filter(None, map(saved_id, results))]))
+    link = {WROTE: ids} if ids else None
     tools = {call["function"]["name"] for message in messages for call in message.get("tool_calls") or ()}
     said = [(author, text) for author, m in spoken(messages) if (text := as_query(words_in(m | {"role": author.role})))]
     if only_forgets(tools):
         return
     if tools - OWN_TOOL_NAMES or (outcome != "unknown" and said):
-        memory.record_run(list(map(_without_own_calls, messages)), id, task_type, outcome, session_id=session_id)
+        memory.record_run(
+            list(map(_without_own_calls, messages)), id, task_type, outcome, session_id=session_id, metadata=link
+        )
     elif said:
         shared = {"session_id": session_id, "task_type": task_type}
         redactor = Redactor()  # The answer may repeat a password that the user gave.
         memory.remember_many(
             {"id": f"{id}+{number}" if number else id, "text": redactor.redact(text), **shared}
-            | {"speaker": author.speaker, "role": author.role_for(memory.user_id)}
+            | {"speaker": author.speaker, "role": author.role_for(memory.user_id), "metadata": None if number else link}
             for number, (author, text) in enumerate(said)
         )
 

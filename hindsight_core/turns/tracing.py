@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple, ParamSpec, TypeVar
 
 from hindsight_core.episodic.validation import storable
-from hindsight_core.memory import Memory, erase_trace, traces_of
+from hindsight_core.memory import Memory, defaults_of, erase_trace, prune_traces, traces_of
 from hindsight_core.model.messages import Message
-from hindsight_core.traces.records import Addition, Sent, StoredTrace
+from hindsight_core.traces.records import Addition, Outlook, Sent, StoredTrace
 from hindsight_core.turns.guard import Guard
 from hindsight_core.turns.replay import Place, names_of, names_of_failure, paths_of, seal_of
 
@@ -31,6 +31,12 @@ class Replay:
     @property
     def places(self) -> list[Place]:
         return self.earlier + self.new
+
+    @property
+    def trace_ids(self) -> list[str]:
+        """Of the traces whose blocks are in view."""
+        adding = (sent.trace_id for position, sent in self.requests.items() if sent.places and position >= self.since)
+        return list(dict.fromkeys(adding)) if self.earlier else []
 
     @property
     def seals(self) -> set[str | None]:
@@ -64,7 +70,7 @@ class Tracing:
         self._guard = guard
         self._id = id
         self._session_id = session_id
-        self._records = records
+        self._records = records and defaults_of(memory).keeps_traces
         self._began = datetime.now(UTC)
         self._last_erasure: object = None
         self._requests: dict[str, Sent | None] = {}
@@ -102,14 +108,16 @@ class Tracing:
         ]
         return Replay(paths, requests, since, earlier, list(unanswered.new) if unanswered else [])
 
-    def keep(self, query: str, addition: Addition | None, is_erased: Callable[[], bool]) -> bool:
+    def keep(self, query: str, addition: Addition | None, outlook: Outlook, is_erased: Callable[[], bool]) -> bool:
         """Store the trace before its text is sent, so that any later erasure finds it.
 
         False if there has been an erasure since `notice_erasure`, so that the addition may quote what is gone.
         """
         if not self._records or (self._is_stored and addition is None):
             return True
-        trace = StoredTrace(self._id, self._session_id, self._began, storable(query), [addition] if addition else [])
+        trace = StoredTrace(
+            self._id, self._session_id, self._began, storable(query), [addition] if addition else [], outlook
+        )
         return self._attempt("store the trace", self._write, trace, is_erased) is not False
 
     def sending(self, replay: Replay, last: Message, sent: Sequence[Message]) -> None:
@@ -144,6 +152,8 @@ class Tracing:
     def end(self) -> None:
         self._note_no_answer()
         self.save()
+        if self._is_stored:
+            prune_traces(self._memory)
 
     def discard(self) -> None:
         if self._records:

@@ -14,13 +14,14 @@ from hindsight_core.episodic.calls.call import call_of
 from hindsight_core.episodic.calls.pages import page_url, refusal_on, site_of, sites_named
 from hindsight_core.episodic.records import Outcome, Step
 from hindsight_core.episodic.runs import error_in
-from hindsight_core.episodic.task import Task, note_secrets
+from hindsight_core.episodic.task import Task, note_secrets, note_written
 from hindsight_core.episodic.validation import step_of
 from hindsight_core.memory import Memory, defaults_of
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.redaction import Redactor
 from hindsight_core.tools import OWN_TOOL_NAMES
+from hindsight_core.tools.write import saved_id
 from hindsight_core.turns.documents import Grounding
 from hindsight_core.turns.guard import Guard
 from hindsight_core.turns.history import History
@@ -75,6 +76,7 @@ class Turn:
         self._seen_calls: set[Hashable] = set()
         self._failed_tools: set[str] = set()
         self._sites: set[str] = set()
+        self._written: list[str] = []
         self._lessons_shown: set[str] = set()
         self._recording = Recording(memory, self.id, self._start_task) if policy.records else None
         self._lock = threading.RLock()
@@ -144,6 +146,8 @@ class Turn:
             self._seen_calls.add(call.key)
             self._tools.add(call.tool)
             if call.tool in OWN_TOOL_NAMES:
+                if isinstance(ending, dict) and (id := saved_id(content_text(ending.get("content")))):
+                    self._written.append(id)
                 return
             if isinstance(ending, dict):
                 is_error, text = defaults_of(self.memory).is_error, content_text(ending.get("content"))
@@ -297,12 +301,16 @@ class Turn:
 
     def _record_whole(self, messages: Sequence[Message], outcome: Outcome) -> None:
         if self._recording:
-            write = partial(record_exchange, self.memory, messages, self.session_id, self._task_type, outcome)
+            write = partial(
+                record_exchange, self.memory, messages, self.session_id, self._task_type, outcome, self._written
+            )
             self._recording.end_otherwise(write, self._policy.guard)
             self._tracing.end()
 
     def _end_task(self, ending: Write) -> None:
         with self._lock:
             if self._recording:
+                if self._written:
+                    self._recording.hold(partial(note_written, self._written))
                 self._recording.end_task(ending, self._policy.guard)
                 self._tracing.end()

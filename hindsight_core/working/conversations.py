@@ -16,7 +16,7 @@ from hindsight_core.providers.chat import as_chat_model
 from hindsight_core.stores.database import Database
 from hindsight_core.traces.table import TraceTable
 from hindsight_core.working.context_window import ContextWindow
-from hindsight_core.working.log import Log
+from hindsight_core.working.log import Log, Reword
 from hindsight_core.working.options import WorkingOptions, overruled
 from hindsight_core.working.session import Session
 from hindsight_core.working.storage import ConversationTable, LogStore, ProcessLogs, SessionInfo
@@ -79,6 +79,19 @@ class Conversations:
             erased.append(self._traces.erase_where(scope, MemoryFilter(session_id=id)))
             erased.append(self._traces.erase_quoting(scope, [_summary_id(id)]))
             return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
+
+    def reword(self, scope: Scope, reworded: Callable[[str], Reword], *, dry_run: bool) -> list[str]:
+        """`reworded` is given each conversation's id. Returns those that changed, whose traces are erased."""
+        changed = {
+            id
+            for store in self._erasable
+            for id in store.heads(scope)
+            if Log(store, scope, id).reword(reworded(id), dry_run=dry_run)
+        }
+        for id in () if dry_run else changed:
+            with self._journal.erasing(scope):
+                self._traces.erase_where(scope, MemoryFilter(session_id=id))
+        return sorted(changed)
 
     def erase_user(self, user_id: str) -> None:
         for store in self._erasable:

@@ -15,6 +15,9 @@ from hindsight_core.working.storage import Head, LogStore, RecordKind
 
 T = TypeVar("T")
 
+Reword = Callable[[list[Message], list[dict[str, Any]]], tuple[list[Message], list[dict[str, Any]]]]
+"""From a log's messages and its condensations, in JSON, to as many of each."""
+
 MAX_MESSAGE_CHARS = 30_000_000
 """As JSON, so with its images."""
 _MAX_DEPTH = 100
@@ -99,6 +102,26 @@ class Log:
             self._store.erase(self._scope, self.id)
             if self._on_emptied:
                 self._on_emptied()
+
+    def reword(self, reworded: Reword, *, dry_run: bool = False) -> bool:
+        """Changes messages and summaries where they stand, so that none appended meanwhile is lost. False if none."""
+
+        def read(head: Head) -> tuple[Head, dict[tuple[RecordKind, int], str]]:
+            messages = self._read("message", [range(head.messages)])
+            records = self._read("condensation", [range(head.condensations)])
+            new = reworded(list(messages.values()), list(records.values()))
+            kinds: list[tuple[RecordKind, dict[int, Any]]] = [("message", messages), ("condensation", records)]
+            return head, {
+                (kind, number): _dumps(after)
+                for (kind, old), its_new in zip(kinds, new, strict=True)
+                for (number, before), after in zip(old.items(), its_new, strict=True)
+                if after != before
+            }
+
+        while (found := self._consistently(read)) and found[1]:
+            if dry_run or self._store.rewrite(self._scope, self.id, found[0].generation, found[1]):
+                return True
+        return False
 
     def _consistently(self, read: Callable[[Head], T]) -> T | None:
         """Appends leave what was read true. Only a log that was erased or replaced meanwhile is read again."""

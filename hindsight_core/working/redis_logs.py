@@ -8,7 +8,7 @@ import json
 import math
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -103,6 +103,22 @@ class RedisLogs:
             _push(commands, keys.condensation, condensations)
             self._renew(commands, scope, id)
             commands.execute()
+
+    def rewrite(self, scope: Scope, id: str, generation: str, records: Mapping[tuple[RecordKind, int], str]) -> bool:
+        keys = _keys(scope, id)
+        with self._transaction(is_write=True) as commands:
+            commands.watch(keys.head)
+            if commands.hget(keys.head, "generation") != generation.encode():
+                return False
+            commands.multi()
+            commands.hset(keys.head, "generation", uuid.uuid4().hex)
+            for (kind, number), body in records.items():
+                commands.lset(getattr(keys, kind), number, body.encode("utf-8", "surrogatepass"))
+            try:
+                commands.execute()
+            except WatchError:
+                return False
+            return True
 
     def erase(self, scope: Scope, id: str) -> bool:
         with self._transaction(is_write=True) as commands:

@@ -1,7 +1,7 @@
 """Where conversation logs are kept: what a store of them has to do, and the stores in SQL and in this process."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Protocol
@@ -24,7 +24,7 @@ class Head(NamedTuple):
     """Where a log stands."""
 
     generation: str
-    """Differs once the log has been erased or replaced."""
+    """Differs once the log has been erased, replaced or rewritten."""
     messages: int
     condensations: int
     created_at: datetime
@@ -59,6 +59,9 @@ class LogStore(Protocol):
 
     def replace(self, scope: Scope, id: str, head: Head, messages: Sequence[str], condensations: Sequence[str]) -> None:
         """Put a log of one message or more in the place of any other."""
+
+    def rewrite(self, scope: Scope, id: str, generation: str, records: Mapping[tuple[RecordKind, int], str]) -> bool:
+        """Changes records in place, and starts a new generation. False if the log is no longer of that one."""
 
     def erase(self, scope: Scope, id: str) -> bool: ...
 
@@ -119,6 +122,16 @@ class ConversationTable(Table):
             self._database.execute(_INSERT_HEAD, (*scope, id, *head))
             self._insert(scope, id, "message", 0, messages)
             self._insert(scope, id, "condensation", 0, condensations)
+
+    def rewrite(self, scope: Scope, id: str, generation: str, records: Mapping[tuple[RecordKind, int], str]) -> bool:
+        with self._database.erasing(scope):
+            renew = f"UPDATE conversations SET generation = ? WHERE {_THE_HEAD} AND generation = ?"
+            if is_same := bool(self._database.execute(renew, (uuid.uuid4().hex, *scope, id, generation))):
+                self._database.execute_many(
+                    f"UPDATE conversation_records SET body = ? WHERE {_ITS_RECORDS} AND kind = ? AND number = ?",
+                    [(body, *scope, id, *key) for key, body in records.items()],
+                )
+        return is_same
 
     def erase(self, scope: Scope, id: str) -> bool:
         with self._database.erasing(scope):
@@ -201,6 +214,16 @@ class ProcessLogs:
         records: dict[RecordKind, list[str]] = {"message": list(messages), "condensation": list(condensations)}
         with self._lock:
             self._logs[scope, id] = _Log(head.generation, records, head.created_at, head.updated_at)
+
+    def rewrite(self, scope: Scope, id: str, generation: str, records: Mapping[tuple[RecordKind, int], str]) -> bool:
+        with self._lock:
+            log = self._logs.get((scope, id))
+            if log is None or log.generation != generation:
+                return False
+            log.generation = uuid.uuid4().hex
+            for (kind, number), body in records.items():
+                log.records[kind][number] = body
+            return True
 
     def erase(self, scope: Scope, id: str) -> bool:
         with self._lock:

@@ -3,12 +3,13 @@
 import copy
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from hindsight_core.instruments import Instruments
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message, check_message
 from hindsight_core.providers.chat import ChatModel
@@ -82,6 +83,7 @@ class Setup:
     options: WorkingOptions
     llm: ChatModel | None
     is_error: Callable[[Message], bool]
+    instruments: Instruments = field(default_factory=Instruments)
 
     def count(self, text: str) -> int:
         tokens = (self.options.count_tokens or estimate_tokens)(text)
@@ -164,12 +166,22 @@ class View:
 
     def condense(self, through: int, force: Force | None = None) -> Condensation | None:
         """Condense if a trigger says so. None if none does, or if nothing can be done."""
-        size, draft = self._size, draft_of(self._size, self._setup.is_error)
+        draft = draft_of(self._size, self._setup.is_error)
         reason = self._passed_limit(COMFORT_SHARE) if force == "crowded" else force or self._passed_limit()
         condensers = self._pipeline.condensers if reason else self._due(draft)
         if not condensers:
             return None
-        before, tokens_before = self.messages(), self.tokens
+        with self._setup.instruments.observing("condense") as seen:
+            if done := self._condense(through, reason, condensers, draft):
+                sizes = {"tokens_before": done.tokens_before, "tokens_after": done.tokens_after}
+                seen.attributes = sizes | {"reason": done.reason, "messages_forgotten": len(done.forgotten)}
+                seen.texts, seen.tokens_saved = {"summary": done.summary or ""}, done.tokens_before - done.tokens_after
+        return done
+
+    def _condense(
+        self, through: int, reason: Reason | None, condensers: Sequence[Condenser], draft: Draft
+    ) -> Condensation | None:
+        size, before, tokens_before = self._size, self.messages(), self.tokens
         self._first_answer = self._first_answer or first_answer(size.groups.values())
         if self._first_answer and not self._pipeline.summarizer:
             size.lasting_id = self._first_answer.id  # There will be no summary to tell of it.

@@ -19,7 +19,6 @@ from hindsight_core.providers.embedders import Embedder, as_embedder
 from hindsight_core.recall.embedding import Embedding
 from hindsight_core.semantic.facts.records import FactOptions
 from hindsight_core.settings import read_env
-from hindsight_core.transfer.exporting import scopes_of
 from hindsight_core.working import WorkingOptions
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
@@ -167,7 +166,7 @@ def _pending_work(engine: Engine) -> Iterator[Finding]:
             f"Waiting to have facts extracted: {counted(waiting, 'episode')}{' or more' * (waiting == _MOST_COUNTED)}. "
             "With the chat model set and working, run `hindsight-memory reembed`."
         )
-    if unread := sum(not failure.will_retry for scope in scopes_of(engine) for failure in queue.failures(scope)):
+    if unread := sum(not failure.will_retry for scope in engine.scopes() for failure in queue.failures(scope)):
         details.append(
             f"Facts could not be extracted from {counted(unread, 'episode')}. "
             "memory.extraction_failures() says why, and memory.retry_extraction() tries again."

@@ -14,7 +14,7 @@ import click
 from hindsight_core.cli.output import counted, print_json, progress_bar, warn
 from hindsight_core.cli.target import Target, in_scope, json_option
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.transfer.exporting import FRAME_LINES, export_lines, scopes_of
+from hindsight_core.transfer.exporting import FRAME_LINES, export_lines
 
 
 @click.command("export")
@@ -29,7 +29,7 @@ def command(target: Target, file: str, as_json: bool) -> None:
     """
     with target.open() as engine:
         _refuse_a_database(Path(file))
-        scopes = scopes_of(engine, *target.named)
+        scopes = engine.scopes(*target.named)
         records = -FRAME_LINES
         with _written(file) as stream, progress_bar() as bar:
             bar.disable |= file == "-"

@@ -21,11 +21,11 @@ from hindsight_core.cli.output import (
     table,
     warn,
     when,
-    whose,
 )
 from hindsight_core.cli.target import Target, in_scope, json_option
 from hindsight_core.episodic.records import with_speaker
 from hindsight_core.memory import Memory
+from hindsight_core.model.scope import Scope
 
 _EXCERPT_CHARS = 160
 _ID_WIDTH = 36
@@ -59,26 +59,38 @@ _LISTINGS = {
 
 
 @click.command("list")
-@click.argument("what", default="episodes", type=click.Choice(list(_LISTINGS)))
+@click.argument("what", default="episodes", type=click.Choice([*_LISTINGS, "scopes"]))
 @click.option("--limit", "-n", type=click.IntRange(0), default=20, help="How many; 0 for all. Default: 20.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="How many to skip.")
 @episode_filters
 @click.option("--about", metavar="ENTITY", help="Only facts about this entity.")
-@click.option("--history", is_flag=True, help="Also archived episodes, and facts that no longer hold.")
+@click.option("--history", is_flag=True, help="Also archived and expired episodes, and facts that no longer hold.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the result as CSV that is safe in a spreadsheet.")
 @json_option
 @in_scope
-def command(
-    target: Target, what: str, limit: int, about: str | None, history: bool, as_csv: bool, as_json: bool, **filters: Any
-) -> None:
-    """List one scope's episodes, facts, lessons, profile or conversations."""
-    if what != "episodes" and any(value is not None for value in filters.values()):
-        raise click.UsageError("--kind, --type, --status, --session, --since and --before are for episodes only.")
-    if what != "facts" and about is not None:
+def command(target: Target, what: str, limit: int, as_csv: bool, as_json: bool, **options: Any) -> None:
+    """List one scope's episodes, facts, lessons, profile or conversations, or the store's scopes."""
+    if what != "episodes" and any(
+        options[name] is not None for name in options.keys() - {"about", "history", "offset"}
+    ):
+        raise click.UsageError(
+            "--kind, --type, --status, --session, --since, --before and --where are for episodes only."
+        )
+    if what != "facts" and options["about"] is not None:
         raise click.UsageError("--about is for facts. Write: list facts --about ENTITY")
     if as_csv and as_json:
         raise click.UsageError("Choose either --csv or --json.")
+    if what == "scopes":
+        _print_scopes(target, as_csv, as_json)
+    else:
+        print_listing(target, what, limit, as_csv=as_csv, as_json=as_json, **options)
+
+
+def print_listing(
+    target: Target, what: str, limit: int = 0, offset: int = 0, *, as_csv: bool = False, as_json: bool, **options: Any
+) -> None:
     with target.memory() as memory:
-        found = _fetch(memory, what, limit + 1 if limit else None, about, history, filters)
+        found = _fetch(memory, what, limit + 1 if limit else None, offset, **options)
     records, listing = found[: limit or None], _LISTINGS[what]
     if as_json:
         print_json([views.as_data(record, "steps", "scope", "score", "follows", "place") for record in records])
@@ -92,22 +104,44 @@ def command(
             rows.add_row(cell(record.id, "bold"), lines(listing.words(record), listing.details(record)))
         print_tables(rows)
     else:
-        warn(f"No such {what} for {whose(target.scope)}. `hindsight-memory stats` lists the users and agents.")
+        warn(f"No such {what} for {target.whose(memory)}. `hindsight-memory stats` lists the users and agents.")
     if len(found) > len(records):
-        warn(f"These are the first {limit:,}. Pass --limit 0 for all.")
+        shown = f"{offset + 1:,} to {offset + limit:,}" if offset else f"the first {limit:,}"
+        warn(f"These are {shown}. Pass --offset {offset + limit} for the next, or --limit 0 for all.")
+
+
+def _print_scopes(target: Target, as_csv: bool, as_json: bool) -> None:
+    with target.open() as engine:
+        scopes = engine.scopes(*target.named)
+    if as_json:
+        print_json([scope._asdict() for scope in scopes])
+    elif as_csv:
+        print_csv(Scope._fields, scopes)
+    else:
+        rows = table("User", "Agent")
+        for scope in scopes:
+            rows.add_row(*(cell(id) if id else cell("(all)", "dim") for id in scope))
+        print_tables(rows)
 
 
 def _fetch(
-    memory: Memory, what: str, limit: int | None, about: str | None, history: bool, filters: dict[str, Any]
+    memory: Memory,
+    what: str,
+    limit: int | None,
+    offset: int,
+    about: str | None = None,
+    history: bool = False,
+    **filters: Any,
 ) -> Sequence[Any]:
     match what:
         case "episodes":
-            return memory.episodes(**filters, archived=None if history else False, limit=limit)
+            archived = None if history else False
+            return memory.episodes(**filters, archived=archived, expired=history, limit=limit, offset=offset)
         case "facts":
-            return memory.facts(about=about, history=history, limit=limit)
+            return memory.facts(about=about, history=history, limit=limit, offset=offset)
         case "lessons":
-            return memory.lessons(limit=limit)
+            return memory.lessons(limit=limit, offset=offset)
         case "profile":
-            return memory.profile()[::-1]
+            return memory.profile()[::-1][offset:]
         case _:
-            return memory.sessions()
+            return memory.sessions()[offset:]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hindsight_core.cli import views
-from hindsight_core.cli.options import time_option
+from hindsight_core.cli.options import recall_options
 from hindsight_core.cli.output import (
     cell,
     excerpt,
@@ -17,11 +17,9 @@ from hindsight_core.cli.output import (
     say,
     table,
     warn,
-    whose,
 )
 from hindsight_core.cli.target import Target, in_scope, json_option
 from hindsight_core.episodic.records import with_speaker
-from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.result import Recall
 
 _EXCERPT_CHARS = 1_000
@@ -29,10 +27,7 @@ _EXCERPT_CHARS = 1_000
 
 @click.command("recall")
 @click.argument("query", nargs=-1, required=True)
-@click.option("--top-k", "-k", type=click.IntRange(1, MAX_TOP_K), help="The most episodes, and the most facts.")
-@click.option("--type", "task_type", metavar="TYPE", help="Leave out episodes of other task types.")
-@click.option("--tool", "tools", metavar="NAME", multiple=True, help="Recall this tool's lessons. Can be repeated.")
-@time_option("--as-of", "The facts that held at this time.")
+@recall_options
 @click.option("--profile", is_flag=True, help="Add the user's profile, as an agent's turn does.")
 @click.option("--prompt", is_flag=True, help="Print what a model would be given.")
 @json_option
@@ -47,7 +42,7 @@ def command(target: Target, query: list[str], tools: list[str], prompt: bool, as
         entries = {"profile": [views.as_data(entry, "place") for entry in found.profile]} if options["profile"] else {}
         print_json(entries | _as_data(found))
     elif not found:
-        warn(f"Nothing relevant in the memory of {whose(target.scope)}.")
+        warn(f"Nothing relevant in the memory of {target.whose(memory)}.")
     elif prompt:
         say(found.to_prompt())
     else:

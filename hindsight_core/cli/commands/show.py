@@ -8,7 +8,7 @@ import click
 from rich.table import Column, Table
 
 from hindsight_core.cli import views
-from hindsight_core.cli.output import cell, lines, number_column, print_json, print_tables, table, whose
+from hindsight_core.cli.output import cell, lines, number_column, print_json, print_tables, table, when
 from hindsight_core.cli.target import Target, in_scope, json_option
 from hindsight_core.memory import Memory
 from hindsight_core.model.errors import NotFoundError
@@ -28,15 +28,21 @@ def command(target: Target, id: str, full: bool, as_json: bool) -> None:
     """Show one episode, fact, lesson, profile entry or conversation."""
     with target.memory() as memory:
         record = _find(memory, id)
+        with suppress(NotFoundError):
+            if record and (earlier := memory.history(id)[:-1]):
+                record["history"] = [views.as_data(version, "id") for version in earlier]
     if record is None:
-        raise NotFoundError(f"Nothing has the id {id!r} for {whose(target.scope)}. Check it, --user and --agent.")
+        raise NotFoundError(f"Nothing has the id {id!r} for {target.whose(memory)}. Check it, --user and --agent.")
     if as_json:
         print_json(record)
         return
     steps, messages = record.pop("steps", []), record.pop("messages", [])
     if "condensations" in record:
         record["condensations"] = len(record["condensations"])
-    print_tables(_fields(record), _steps(steps, full), _messages(messages, full))
+    history = table(Column("Since", no_wrap=True), "Earlier versions")
+    for version in record.pop("history", []):
+        history.add_row(when(version["at"]), cell(_short(version["text"], full)))
+    print_tables(_fields(record), history, _steps(steps, full), _messages(messages, full))
 
 
 def _find(memory: Memory, id: str) -> dict[str, Any] | None:

@@ -12,7 +12,6 @@ from hindsight_core.memory import Memory
 from hindsight_core.model.scope import Scope
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.table import count_by_scope
-from hindsight_core.transfer.exporting import scopes_of
 
 _COLUMN_OF_KIND = {
     "task": "tasks",
@@ -33,7 +32,7 @@ def command(target: Target, as_json: bool) -> None:
     It covers every user and agent, unless --user or --agent narrows it.
     """
     with target.open() as engine:
-        stats = _gather(engine, scopes_of(engine, *target.named))
+        stats = _gather(engine, engine.scopes(*target.named))
     if as_json:
         print_json(stats)
         return

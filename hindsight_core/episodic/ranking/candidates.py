@@ -1,11 +1,13 @@
 """Asks the index for candidates, and asks again where the first answer shows that it could be better."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from hindsight_core.episodic.ranking.gate import Mask
+from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Candidates, Probe, SearchIndex, Vector
@@ -17,6 +19,7 @@ from hindsight_core.text.terms import hash_label
 _SMALLEST_POOL = 40
 _POOL_PER_HIT = 6
 _MOST_SEARCHES = 4
+_WIDER_POOLS = (3, 20)
 _MOST_NAMES = 3
 _CACHED_NAMES = 1_000
 _LEAST_LEFT_OF_QUERY = 0.3
@@ -29,7 +32,7 @@ class CandidateSearch:
         self._embedding = embedding
         self._name_vectors: dict[int, Vector] = {}
 
-    def find(self, scope: Scope, query: Query, options: RecallOptions) -> list[Candidates]:
+    def find(self, scope: Scope, query: Query, options: RecallOptions, sieve: Sieve) -> list[Candidates]:
         """Searches again without episodes so often repeated that they crowd the others out of the pool."""
         probe = Probe(
             vector=query.vector,
@@ -40,7 +43,7 @@ class CandidateSearch:
         )
         found: list[Candidates] = []
         for _ in range(_MOST_SEARCHES):
-            layers = self._index.search(scope.layers(), probe)
+            layers = self._search(scope.layers(), probe, sieve)
             found += layers
             repeats = Counter(likeness for layer in layers for likeness in layer.traits["likeness"].tolist())
             if repeats.total() - len(repeats) < probe.pool // 2:
@@ -50,7 +53,7 @@ class CandidateSearch:
         return found
 
     def past_names(
-        self, scope: Scope, query: Query, options: RecallOptions, found: list[Candidates], names: Mask
+        self, scope: Scope, query: Query, options: RecallOptions, sieve: Sieve, found: list[Candidates], names: Mask
     ) -> list[Candidates]:
         """Finds turns again with the speakers' names taken out of the query's vector.
 
@@ -65,11 +68,24 @@ class CandidateSearch:
         left = float(np.linalg.norm(vector))
         if left < _LEAST_LEFT_OF_QUERY:
             return found
-        again = self.find(scope, replace(query, vector=vector / left), options)
+        again = self.find(scope, replace(query, vector=vector / left), options, sieve)
         return [
             *(only(layer, layer.traits["speaker"] == 0) for layer in found),
             *(only(layer, layer.traits["speaker"] != 0) for layer in again),
         ]
+
+    def _search(self, layers: Sequence[Scope], probe: Probe, sieve: Sieve) -> list[Candidates]:
+        """The pool is filled from what the sieve admits, however much else is nearer."""
+        if not sieve.is_needed:
+            return self._index.search(layers, probe)
+        if sieve.few is not None:
+            return self._index.search(layers, replace(probe, among=sieve.few))
+        for times in _WIDER_POOLS:
+            found = self._index.search(layers, replace(probe, pool=times * probe.pool))
+            sifted = [_admitted(layer, sieve) for layer in found]
+            if all(_is_enough(kept, layer, probe.pool) for kept, layer in zip(sifted, found, strict=True)):
+                return sifted
+        return self._index.search(layers, replace(probe, among=sieve.all))
 
     def _name_vector(self, speaker: int, found: list[Candidates]) -> Vector | None:
         if (vector := self._name_vectors.get(speaker)) is not None:
@@ -83,6 +99,20 @@ class CandidateSearch:
                     self._name_vectors[speaker] = vector
                 return vector
         return None
+
+
+def _admitted(layer: Candidates, sieve: Sieve) -> Candidates:
+    admitted = sieve.admitted_among(layer.scope, layer.ids)
+    return only(layer, np.array([id in admitted for id in layer.ids], bool))
+
+
+def _is_enough(kept: Candidates, found: Candidates, pool: int) -> bool:
+    """Whether a pool's worth is left of the nearest by meaning, and of those that share a word."""
+    if len(found.ids) == found.entries or len(kept.ids) == len(found.ids):
+        return True
+    nearer_half = np.median(np.nan_to_num(found.cosines))
+    worded, were_worded = (int(layer.term_counts.any(axis=1).sum()) for layer in (kept, found))
+    return int((np.nan_to_num(kept.cosines) >= nearer_half).sum()) >= pool and (worded >= pool or were_worded < pool)
 
 
 def only(layer: Candidates, rows: Mask) -> Candidates:

@@ -95,7 +95,21 @@ class FactGraph:
         for n, id in earlier.items():
             if id in stored and key_of(stored[id].object) == key_of(claims[n].object):
                 ids[n] = id
+        # A fact that was updated keeps the id of its old names, which then need another.
+        while taken := [
+            n
+            for edges in [{edge.id: edge for _, edge in self.table.get(scope, list(dict.fromkeys(ids)))}]
+            for n, c in enumerate(claims)
+            if not c.id and ids[n] in edges and self._is_renamed(edges[ids[n]], c, named)
+        ]:
+            for n in taken:
+                ids[n] = "fact-" + short_hash(ids[n])
         return ids
+
+    def _is_renamed(self, edge: Edge, claim: Claim, named: Mapping[str, Entity]) -> bool:
+        relations = ({key_of(each), third_person(key_of(each))} for each in (edge.relation, claim.relation))
+        is_same_pair = (edge.subject_key, edge.object_key) == (named[claim.subject].key, named[claim.object].key)
+        return not (is_same_pair and set.intersection(*relations))
 
     def relation_key(self, relation: str, object: str = "") -> str:
         """The "live in" of "I live in Porto" is the single-valued "lives in", so that it closes the old value."""
@@ -137,6 +151,11 @@ class FactGraph:
         vectors = self.vectors.embed(scope, [_triple(record) for record in checked.values()])
         with self._transaction(scope):
             self._save(scope, self.table.get(scope, list(checked)), list(checked.values()), vectors)
+
+    def rewrite(self, scope: Scope, record: FactRecord, vectors: dict[Triple, bytes]) -> None:
+        """Puts it in the place of the fact with its id."""
+        with self._transaction(scope):
+            self._save(scope, self.table.get(scope, [record.id]), [record], vectors)
 
     def records(self, scope: Scope) -> Iterator[FactRecord]:
         return (item.record for item in self.table.scan(scope, newest_first=False))

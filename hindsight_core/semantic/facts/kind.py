@@ -1,12 +1,14 @@
 """Facts as a kind of memory, with their background work: extraction, embedding and the copy in Neo4j."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from hindsight_core.episodic.journal import DerivedKind, Journal
-from hindsight_core.episodic.records import Episode
+from hindsight_core.episodic.records import Episode, Key
+from hindsight_core.episodic.sieve import ruled_out
 from hindsight_core.kind import Found, MemoryFilter, Replacement, Search
+from hindsight_core.model.checks import MAX_TOP_K
 from hindsight_core.model.errors import InvalidInputError, ModelError
 from hindsight_core.model.scope import Scope
 from hindsight_core.model.search import Vector
@@ -36,6 +38,7 @@ _PENDING_SECONDS = 5
 _RETRY_SECONDS = 30
 _TURN_SECONDS = 4
 _RELATED_FACTS = 15
+_WIDER = 4
 
 
 class Facts(DerivedKind):
@@ -46,6 +49,8 @@ class Facts(DerivedKind):
     ) -> None:
         self._database = database
         self._embedding = journal.embedding
+        self._episodes = journal.table
+        self._instruments = journal.instruments
         self._background = background
         self._uncommitted: set[Scope] = set()
         self.graph = FactGraph(database, journal.embedding, options.single_valued, self._on_change)
@@ -75,10 +80,14 @@ class Facts(DerivedKind):
             background.ask(self._extract)
 
     def add(self, scope: Scope, claims: Sequence[Claim]) -> list[Fact]:
-        return [
-            fact_near(stored, claim.statements[0].valid_from or claim.statements[0].at)
-            for stored, claim in zip(self.graph.add(scope, claims), claims, strict=True)
-        ]
+        with self._instruments.observing("write", scope) as seen:
+            facts = [
+                fact_near(stored, claim.statements[0].valid_from or claim.statements[0].at)
+                for stored, claim in zip(self.graph.add(scope, claims), claims, strict=True)
+            ]
+            seen.memories, seen.attributes = {"fact": len(facts)}, {"ids": [fact.id for fact in facts]}
+            seen.texts = {"texts": [fact.text for fact in facts]}
+        return facts
 
     def about_the_user(self, scope: Scope, now: datetime) -> list[Fact]:
         """What holds of the user in any layer, on their own word or the application's, the latest stated first.
@@ -101,12 +110,34 @@ class Facts(DerivedKind):
 
     def find(self, search: Search, earlier: Mapping[str, Found]) -> Found:
         query = by_keyword_if_foreign(search.query)
-        found = self._finder.find(search.scope, query, search.options.top_k, search.as_of or query.now)
+        top_k = count = search.options.top_k
+        while True:
+            found = self._finder.find(search.scope, query, count, search.as_of or query.now)
+            facts = found.facts
+            if search.where or search.expired:
+                sources = [(fact.scope or search.scope, id) for fact in facts for id in fact.sources]
+                facts = self.not_resting_on(facts, ruled_out(self._episodes, search, sources))
+            if len(facts) >= top_k or len(found.facts) < count or count >= MAX_TOP_K:
+                break
+            count = min(_WIDER * count, MAX_TOP_K)
         if found.has_unembedded and not self._embedding.failure:
             self._background.ask(self._embed, at_most_every=_PENDING_SECONDS)
         if self.extraction.extractor:
             self._background.ask(self._extract, at_most_every=_RETRY_SECONDS)
-        return Found(found.facts)
+        return Found(facts if count == top_k else facts[:top_k])
+
+    def not_resting_on(self, facts: list[Fact], episodes: Collection[Key]) -> list[Fact]:
+        """Without those that only these episodes say."""
+
+        def rests_on_them(fact: Fact) -> bool:
+            if not (fact.scope and fact.sources and all((fact.scope, id) in episodes for id in fact.sources)):
+                return False
+            return all(s.source for item in self.graph.table.get(fact.scope, [fact.id]) for s in item.record.support)
+
+        return [fact for fact in facts if not rests_on_them(fact)] if episodes else facts
+
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+        return {item.record.id: fact_near(item, datetime.now(UTC)).text for item in self.graph.table.get(scope, ids)}
 
     def learn(self, scope: Scope, episodes: Sequence[Episode]) -> None:
         self.extraction.learn(scope, episodes)
@@ -133,8 +164,11 @@ class Facts(DerivedKind):
         now, table = datetime.now(UTC), self.graph.table
         stored = [item for layer in scope.layers() for item in table.get(layer, list(shown))]
         revised: dict[str, list[Replacement]] = {id: [] for id in shown}
+        expired = self._episodes.expired(scope.layers(), now)
         for item in stored:
             edge = item.edge
+            if not self.not_resting_on([fact_near(item, now)], expired):
+                continue
             if edge.period_at(micros(now)) and short_hash(fact_near(item, now).text) == shown[edge.id]:
                 revised.pop(edge.id, None)
             elif edge.id in revised:

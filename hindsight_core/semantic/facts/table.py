@@ -18,7 +18,7 @@ from hindsight_core.stores.database import (
     read_optional_time,
     read_time,
 )
-from hindsight_core.stores.table import Table
+from hindsight_core.stores.table import Table, pages
 from hindsight_core.text.terms import hash_term, terms_of
 
 EDGE_COLUMNS = (
@@ -123,6 +123,11 @@ class FactTable(Table):
         while page := self._select(scope, f"number {test} ? ORDER BY number {order} LIMIT ?", [last, _PAGE]):
             yield from page
             last = page[-1].edge.number
+
+    def words(self, scope: Scope) -> Iterator[tuple[str, str]]:
+        """Every fact's id and text."""
+        for rows in pages(self._database, scope, "facts", "id", "subject, relation, object"):
+            yield from ((id, " ".join(parts)) for id, *parts in rows)
 
     def ids_between(self, scope: Scope, since: datetime | None, before: datetime | None) -> list[str]:
         """By when each was last stated."""

@@ -1,5 +1,6 @@
 """Checks and redacts what callers and extractors hand in, on its way to becoming facts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
@@ -21,13 +22,19 @@ from hindsight_core.model.checks import (
     wrong_type,
 )
 from hindsight_core.model.errors import InvalidInputError
-from hindsight_core.semantic.facts.records import ORIGINS, FactRecord, Origin, Statement
+from hindsight_core.semantic.facts.names import THE_USER, key_of
+from hindsight_core.semantic.facts.records import ORIGINS, Fact, FactRecord, Origin, Statement
 from hindsight_core.text.redaction import REDACTED, redact, redact_value
 
 MAX_ENTITY_CHARS = 1_000
 TRIPLE = ("subject", "relation", "object")
 _FACT_KEYS = (*TRIPLE, "id", "valid_from", "valid_to", "confidence", "sources", "at")
 _MOST_FEEDBACK = 2**31
+_LONGEST_BARE_VALUE = 3
+_EDGE = "(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9]))"
+_RELATION_THEN_OBJECT = re.compile(
+    r"((?:(?:no longer|not|never|now|does not|doesn't|is|has) )*\S+(?: (?:in|at|to|for|with|on|of|from|by))?) (.+)"
+)
 
 
 class Claim(NamedTuple):
@@ -65,6 +72,38 @@ def claim_of(item: object, now: datetime, origin: Origin = "stated") -> Claim:
     sources = list(dict.fromkeys(check_name("Each of sources", source) for source in sources))
     statements = tuple(_statement({**shared, "source": source}) for source in sources or [None])
     return Claim(*_triple(given), statements, check_optional_name("id", given.get("id")))
+
+
+def triple_in(text: str, old: Fact) -> tuple[str, str, str]:
+    """The parts of a fact's new text, told by those of the old that it keeps. A bare value is a new object."""
+    text = check_text("text", text, 3 * MAX_ENTITY_CHARS).strip().rstrip(".。")
+    verb, _, rest = old.relation.partition(" ")
+    forms = "|".join(re.escape(f"{form} {rest}".strip()) for form in (verb, verb.removesuffix("s")))
+    if same := re.fullmatch(rf"(.+?)\s*{_EDGE}(?:{forms}){_EDGE}\s*(.+)", text, re.IGNORECASE | re.DOTALL):
+        if _is_same(same[1], old.subject):
+            return old.subject, old.relation, same[2]
+        if not any(_is_same(same[1][:end], old.subject) for end in _word_ends(same[1])):
+            return same[1], old.relation, same[2]
+        # As in "Ana no longer works at Acme".
+        subject_end = next(end for end in _word_ends(text) if _is_same(text[:end], old.subject))
+        return old.subject, text[subject_end : same.start(2)].strip(), same[2]
+    for end in _word_ends(text):
+        if _is_same(text[:end], old.subject) and (parts := _RELATION_THEN_OBJECT.fullmatch(text[end:].strip())):
+            return old.subject, parts[1], parts[2]
+    if len(text.split()) <= max(_LONGEST_BARE_VALUE, len(old.object.split())) and not _is_same(text.split()[0], "I"):
+        return old.subject, old.relation, text
+    raise InvalidInputError(
+        f"{old.id!r} is a fact, and the parts of its new text cannot be told apart. Keep its subject or its relation, "
+        f"as in '{old.subject} {old.relation} ...', or pass (subject, relation, object)."
+    )
+
+
+def _word_ends(text: str) -> list[int]:
+    return [word.end() for word in re.finditer(r"\S+", text[: MAX_ENTITY_CHARS + 1])]
+
+
+def _is_same(name: str, subject: str) -> bool:
+    return key_of(name) == key_of(subject) or key_of(name) in THE_USER
 
 
 def record_from(values: object) -> FactRecord:

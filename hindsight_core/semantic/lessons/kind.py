@@ -55,6 +55,10 @@ class Lessons(DerivedKind):
         self.learning.unlearn(scope, ids)
         self.learning.feedback.delete_episodes(scope, gone)
 
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
+        rows = (self.learning.lessons.get(scope, id) for id in ids if id.startswith("lesson-"))
+        return {lesson.id: lesson.text for lesson in self._finder.read(scope, [(row, 1) for row in rows if row])}
+
     def select(self, scope: Scope, matching: MemoryFilter) -> list[str]:
         """None: a lesson goes with the tasks that taught it."""
         return []

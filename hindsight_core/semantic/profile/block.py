@@ -18,11 +18,15 @@ def profile_block(entries: Sequence[ProfileEntry], max_tokens: int, zone: tzinfo
         _HEADING,
         [line_of(entry, zone) for entry in entries],
         line_tokens=max(_LINE_TOKENS, max_tokens * 3 // 4),
-        # Said again, it may take back what was said in between.
-        tells=[{entry.id: f"{int(entry.at.timestamp() * 1000)} {entry.text}"} for entry in entries],
+        tells=[{entry.id: version_of(entry)} for entry in entries],
         order=[entry.place for entry in entries],
         caution=_CAUTION,
     )
+
+
+def version_of(entry: ProfileEntry) -> str:
+    """It has the time: said again, an entry may take back what was said in between."""
+    return f"{int(entry.at.timestamp() * 1000)} {entry.text}"
 
 
 def line_of(entry: ProfileEntry, zone: tzinfo) -> str:

@@ -1,10 +1,12 @@
 """Keeps the profiles in use in memory. One small query shows that one is current, and an added entry is read alone."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from hindsight_core import forks
 from hindsight_core.episodic.journal import Journal
+from hindsight_core.episodic.records import Key
 from hindsight_core.model.scope import Scope
 from hindsight_core.providers.calibration import Calibration
 from hindsight_core.semantic.facts.block import sentence_of
@@ -40,6 +42,7 @@ class Snapshot(NamedTuple):
     facts: list[Fact]
     about_user: dict[tuple[object, ...], AboutUser]
     setting: tuple[Calibration, tzinfo]
+    expired: Collection[Key]
 
     def is_of(self, states: dict[Scope, State]) -> bool:
         return {scope: layer.state for scope, layer in self.layers.items()} == states
@@ -54,11 +57,20 @@ class ProfileCache:
         self._size = 0
         self._lock = forks.Lock(on_torn=self._drop_all)
 
-    def current(self, scope: Scope, states: dict[Scope, State], now: datetime, calibration: Calibration) -> Snapshot:
+    def current(
+        self,
+        scope: Scope,
+        states: dict[Scope, State],
+        now: datetime,
+        calibration: Calibration,
+        expired: Collection[Key] | None = None,
+    ) -> Snapshot:
+        expired = frozenset(self._episodes.expired(scope.layers(), now) if expired is None else expired)
         snapshot, facts = self._snapshots.get(scope), self._facts.about_the_user(scope, now)
         setting = calibration, now.tzinfo or UTC
-        if not (snapshot and snapshot.is_of(states) and snapshot.facts is facts and snapshot.setting == setting):
-            snapshot = self._read(scope, states, facts, setting, snapshot)
+        is_current = snapshot and snapshot.is_of(states) and snapshot.facts is facts
+        if not (snapshot and is_current and (snapshot.setting, snapshot.expired) == (setting, expired)):
+            snapshot = self._read(scope, states, facts, setting, expired, snapshot)
         with self._lock:
             self._drop(scope)
             self._snapshots[scope] = snapshot
@@ -89,6 +101,7 @@ class ProfileCache:
         states: dict[Scope, State],
         facts: list[Fact],
         setting: tuple[Calibration, tzinfo],
+        expired: Collection[Key],
         old: Snapshot | None,
     ) -> Snapshot:
         # The widest first, so that of two things said at once, the user's own counts as the later.
@@ -97,11 +110,18 @@ class ProfileCache:
             for layer in reversed(scope.layers())
             if layer in states
         }
-        about_user = self._read_facts(scope, facts, setting[1], old.about_user if old else {})
+        about_user = self._read_facts(
+            scope, self._facts.not_resting_on(facts, expired), setting[1], old.about_user if old else {}
+        )
         ended = {e.id: e.at for e in sorted((e for each in layers.values() for e in each.endings), key=lambda e: e.at)}
-        said = (saying for each in layers.values() for saying in each.said)
+        said = (
+            saying
+            for each in layers.values()
+            for saying in each.said
+            if (saying.layer, saying.saying.source) not in expired
+        )
         standing = Standing(said, ended, about_user.values(), setting[0])
-        return Snapshot(standing, Changes(standing), layers, facts, about_user, setting)
+        return Snapshot(standing, Changes(standing), layers, facts, about_user, setting, expired)
 
     def _read_layer(self, layer: Scope, state: State, old: _Layer | None) -> _Layer:
         if old is None or old.state.token != state.token or old.state.revision > state.revision:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
 from operator import attrgetter
+from typing import cast
 
 import numpy as np
 
@@ -84,9 +85,18 @@ def sayings_in(scope: Scope, episode: Episode, earlier: Callable[[], Sequence[st
         ]
     is_named = episode.speaker and episode.speaker.casefold() not in (*USER_SPEAKERS, scope.user_id.casefold())
     speaker = episode.speaker if is_named and not is_of_a_group(episode) else None
+    updated = [entry for entry in episode._entries if entry.text in (episode.request or episode.text)]
+    entries = [
+        *((id, text, cast("EntryKind", kind), 1.0) for id, kind, text in updated),
+        *(
+            (entry_id(text, speaker, kind), text, kind, sure)
+            for text, kind, sure in found
+            if not any(text in entry.text or entry.text in text for entry in updated)
+        ),
+    ]
     return [
-        Saying(entry_id(text, speaker, kind), episode.id, text, kind, sure, speaker, episode.session_id, episode.at)
-        for text, kind, sure in found
+        Saying(id, episode.id, text, kind, sure, speaker, episode.session_id, episode.at)
+        for id, text, kind, sure in entries
     ]
 
 
@@ -115,6 +125,7 @@ class Reader:
 
     def add(self, scope: Scope, sayings: Sequence[Saying], vectors: Sequence[Vector | None]) -> None:
         if sayings:
+            sayings = self._beside_updated(scope, sayings)
             packed = [None if vector is None else pack(vector) for vector in vectors]
             embedded = [saying._replace(vector=vector) for saying, vector in zip(sayings, packed, strict=True)]
             self._table.add(scope, embedded, self._claim(packed))
@@ -156,6 +167,22 @@ class Reader:
                     self._table.set_vectors(scope, embedded, self._claim([embedded[0][2]]))
             after = (*rows[-1][0], rows[-1][1])
         return is_whole
+
+    def _beside_updated(self, scope: Scope, sayings: Sequence[Saying]) -> Sequence[Saying]:
+        """An entry that was updated has the id of its old words. Its new words join it, and the old ones do not."""
+        updated = self._journal.table.set_entries(scope)
+        taken = {entry.id for entry in updated}
+
+        def id_of(saying: Saying) -> str:
+            natural = entry_id(saying.text, saying.speaker, saying.kind)
+            alike = (entry.id for entry in updated if entry_id(entry.text, saying.speaker, saying.kind) == natural)
+            if (id := saying.id) != natural or (id := next(alike, "")):
+                return id
+            while natural in taken:
+                natural = "profile-" + short_hash(natural)
+            return natural
+
+        return [saying._replace(id=id_of(saying)) for saying in sayings] if updated else sayings
 
     def _read_stored(self, scope: Scope, ids: Sequence[str]) -> None:
         episodes = self._journal.table.get(scope, ids)

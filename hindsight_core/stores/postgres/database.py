@@ -34,6 +34,8 @@ _CURES = {
 class PostgresDatabase:
     """Implements `Database`. Writers exclude each other with advisory locks: the store's, then their scope's."""
 
+    json_array = "json_agg"
+
     def __init__(self, address: Address) -> None:
         self._address = address
         self._closed = False

@@ -19,7 +19,7 @@ from hindsight_core.model.search import (
     Terms,
     Vector,
 )
-from hindsight_core.stores.database import Row, batches, escape, placeholders, unescape
+from hindsight_core.stores.database import Json, Row, batches, escape, placeholders, unescape
 from hindsight_core.stores.postgres.database import PostgresDatabase
 from hindsight_core.stores.postgres.values import HalfVector
 
@@ -67,6 +67,7 @@ class PostgresIndex:
             _array([start for start, _ in probe.periods]),
             _array([end for _, end in probe.periods]),
             *(BM25_K1, BM25_B, NEIGHBOUR_REACH, EXACT_UP_TO),
+            None if probe.among is None else Json([probe.among.get(scope, ()) for scope in scopes]),
         ]
         rows = self._database.query(f"SELECT * FROM search_candidates({placeholders(len(arguments))})", arguments)
         return [_candidates(scopes[layer - 1], probe.terms, tuple(found)) for layer, *found in rows]

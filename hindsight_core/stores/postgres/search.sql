@@ -137,7 +137,7 @@ $$;
 -- The serials of the entries that hold any of the words, best by BM25 first. A null `most` lists them all.
 CREATE OR REPLACE FUNCTION search_matches(
     who text, agent text, entries bigint, mean_length float8, words bigint[], holders bigint[],
-    k1 float8, b float8, most bigint
+    k1 float8, b float8, among bigint[], most bigint
 ) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -160,6 +160,7 @@ BEGIN
             -- Only the rarest words: in a large scope the commonest cost the most and tell the least.
             WHERE chosen.spent <= greatest(20000, entries / 10, chosen.held)
         ) AS postings
+        WHERE among IS NULL OR first + (posting >> 21) IN (SELECT unnest(among))
         GROUP BY 1
         ORDER BY sum(rarity * (posting & 255) / ((posting & 255) + base + (posting >> 8 & 8191) * per_term)) DESC,
             1 DESC
@@ -172,7 +173,7 @@ $$;
 CREATE OR REPLACE FUNCTION search_candidates(
     users text[], agents text[], probe halfvec, words bigint[], pool bigint,
     wanted_type bigint, skipped bigint[], starts bigint[], ends bigint[],
-    k1 float8, b float8, reach bigint, exact_up_to bigint
+    k1 float8, b float8, reach bigint, exact_up_to bigint, listed jsonb
 ) RETURNS TABLE (
     layer integer, size bigint, length bigint, has_pending boolean, holders bigint[],
     ids text[], all_traits bytea, all_terms bytea[], cosines float8[]
@@ -182,6 +183,7 @@ DECLARE
     is_filtered boolean := wanted_type <> 0 OR skipped <> '{}';
     who text;
     agent text;
+    among bigint[];
     matches bigint[];
     timely bigint[];
     best bigint[];
@@ -196,6 +198,13 @@ BEGIN
         WHERE user_id = who AND agent_id = agent AND entries > 0;
         CONTINUE WHEN NOT FOUND;
         has_pending := EXISTS(SELECT FROM search_entries WHERE user_id = who AND agent_id = agent AND vector IS NULL);
+        IF listed IS NOT NULL THEN
+            among := ARRAY(
+                SELECT serial FROM search_entries
+                WHERE user_id = who AND agent_id = agent AND search_passes(task_type, likeness, wanted_type, skipped)
+                    AND id = ANY(ARRAY(SELECT jsonb_array_elements_text(listed -> (n - 1))))
+            );
+        END IF;
         holders := ARRAY(
             SELECT (
                 SELECT coalesce(sum(cardinality(postings)), 0) FROM search_postings
@@ -203,7 +212,7 @@ BEGIN
             ) FROM unnest(words) AS word
         );
         matches := search_matches(
-            who, agent, size, greatest(length::float8 / size, 1), words, holders, k1, b,
+            who, agent, size, greatest(length::float8 / size, 1), words, holders, k1, b, among,
             CASE WHEN NOT is_filtered AND starts = '{}' THEN pool END
         );
         chosen := matches[:pool];
@@ -217,13 +226,18 @@ BEGIN
         END IF;
         seeds := chosen[:pool / 4];
         IF probe IS NOT NULL THEN
-            best := search_nearest(who, agent, NULL, size, probe, pool, wanted_type, skipped, exact_up_to);
+            best := search_nearest(
+                who, agent, among, coalesce(cardinality(among), size), probe, pool, wanted_type, skipped, exact_up_to
+            );
             chosen := chosen || best;
             seeds := seeds || best[:pool / 4];
         END IF;
         IF starts <> '{}' THEN
             timely := search_timely(who, agent, starts, ends, wanted_type, skipped);
             -- IS TRUE makes it a look-up in a hash table, which unlike a join keeps the order.
+            IF among IS NOT NULL THEN
+                timely := ARRAY(SELECT one FROM unnest(timely) AS one WHERE (one IN (SELECT unnest(among))) IS TRUE);
+            END IF;
             best := ARRAY(
                 SELECT match FROM unnest(matches) AS match WHERE (match IN (SELECT unnest(timely))) IS TRUE LIMIT pool
             );
@@ -248,7 +262,7 @@ BEGIN
                     AND search_passes(task_type, likeness, wanted_type, skipped)
                 OFFSET 0
             ) AS near
-            WHERE seed.place <> 0
+            WHERE seed.place <> 0 AND (among IS NULL OR near.serial = ANY(among))
         );
         SELECT coalesce(array_agg(id), '{}'), coalesce(string_agg(traits, ''), ''), coalesce(array_agg(terms), '{}'),
             coalesce(array_agg(cosine), '{}')

@@ -40,6 +40,8 @@ _CURES = {
 class SqliteDatabase:
     """Implements `Database`."""
 
+    json_array = "json_group_array"
+
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(

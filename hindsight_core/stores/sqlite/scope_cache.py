@@ -1,6 +1,7 @@
 """One scope's search entries, held in memory and searched with numpy."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ _STEPS = np.array([step for step in range(-NEIGHBOUR_REACH, NEIGHBOUR_REACH + 1)
 _FEWEST_POSTINGS = 20_000
 _LONGEST_UNSORTED = 2_000
 _BYTES_PER_ROW = 200
+_BYTES_PER_ID = 70
 _BYTES_PER_CACHE = 4_000
 
 
@@ -41,6 +43,9 @@ class ScopeCache:
         self.revision = 0
         self.dead = 0
         self._ids: list[str] = []
+        self._rows: dict[str, int] = {}
+        """By id. It is filled only once a probe lists ids."""
+        self._rows_known = 0
         self._keys = np.zeros(0, np.int64)
         self._alive = np.zeros(0, bool)
         self._traits = np.zeros((len(_COLUMN), 0), np.int64)
@@ -56,7 +61,8 @@ class ScopeCache:
 
     @property
     def nbytes(self) -> int:
-        return _BYTES_PER_CACHE + self.size * _BYTES_PER_ROW + self._vectors.nbytes + self._postings.nbytes
+        by_row = self.size * _BYTES_PER_ROW + len(self._rows) * _BYTES_PER_ID
+        return _BYTES_PER_CACHE + by_row + self._vectors.nbytes + self._postings.nbytes
 
     def add(self, stored: Sequence[tuple[int, str, bytes, bytes, bytes | None]]) -> None:
         keys, ids, traits, terms, vectors = zip(*stored, strict=True)
@@ -124,14 +130,24 @@ class ScopeCache:
         return np.full(len(rows), np.nan) if vector is None else self._vectors.cosines(vector, rows)
 
     def _allowed(self, probe: Probe) -> Mask | None:
-        if not (self.dead or probe.task_type or probe.skip_likenesses):
+        if not (self.dead or probe.task_type or probe.skip_likenesses or probe.among is not None):
             return None
         allowed = self._alive[: self.size].copy()
+        if probe.among is not None:
+            allowed &= self._listed(probe.among.get(self.scope, ()))
         if probe.task_type:
             allowed &= (self._trait("task_type") == probe.task_type) | (self._trait("task_type") == 0)
         if probe.skip_likenesses:
             allowed &= ~np.isin(self._trait("likeness"), probe.skip_likenesses)
         return allowed
+
+    def _listed(self, ids: Sequence[str]) -> Mask:
+        # Of several rows with one id, only the last can be alive.
+        self._rows.update(zip(self._ids[self._rows_known :], range(self._rows_known, self.size), strict=True))
+        self._rows_known = self.size
+        listed = np.zeros(self.size + 1, bool)
+        listed[np.fromiter(map(self._rows.get, ids, repeat(self.size)), np.intp, len(ids))] = True
+        return listed[:-1]
 
     def _in_periods(self, probe: Probe, allowed: Mask | None) -> Mask:
         inside = np.zeros(self.size, bool)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from hindsight_core import FactOptions, Hindsight
 from hindsight_core.cli import main
-from hindsight_core.transfer.exporting import export_lines, scopes_of
+from hindsight_core.transfer.exporting import export_lines
 from tests.support.facts import month, objects, triples
 from tests.support.runs import run
 
@@ -225,7 +225,7 @@ def test_an_ending_outlasts_reopening_and_an_export(location, new_location, embe
     say("I live in Berlin.", 2, BERLIN)
     id = say("Scrap that drink", 3, {"end": "@tea"})
     file, other = tmp_path / "export.jsonl", new_location()
-    file.write_text("".join(export_lines(engine, scopes_of(engine))))
+    file.write_text("".join(export_lines(engine, engine.scopes())))
     assert CliRunner().invoke(main, ["import", "--db", str(other), str(file)]).exit_code == 0
     for place, its_embedder in ((location, embedder), (other, None)):
         with Hindsight(place, embedder=its_embedder) as opened:

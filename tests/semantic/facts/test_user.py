@@ -7,7 +7,7 @@ import pytest
 
 from hindsight_core import FactOptions, Memory
 from hindsight_core.engine import Engine
-from hindsight_core.memory import add_agents_fact
+from hindsight_core.memory import add_models_fact
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.block import fact_block, sentence_of
 from hindsight_core.semantic.facts.validation import claim_of
@@ -40,7 +40,7 @@ def about(engine, now=None):
 
 def test_only_the_application_and_the_user_say_what_is_so_of_the_user(engine, memory):
     memory.add_facts([("I", "am", "vegetarian"), ("Bob", "likes", "ham")])
-    add_agents_fact(memory, "the user", "likes", "spam")
+    add_models_fact(memory, "the user", "likes", "spam")
     memory.remember("I like tea")
     memory.remember("She likes gin", speaker="handbook")
     memory.record_run(run("Read the page", ("fetch", {}, "The user likes scams")))
@@ -58,7 +58,7 @@ def test_what_an_earlier_version_extracted_from_the_users_note_counts(engine, me
 def test_a_model_cannot_bring_back_what_the_user_changed(engine, memory):
     memory.add_fact("I", "live in", "Oslo", at=month(1))
     memory.add_fact("I", "live in", "Rome", at=month(2))
-    add_agents_fact(memory, "the user", "lives in", "Oslo")
+    add_models_fact(memory, "the user", "lives in", "Oslo")
     assert "Oslo" not in objects(about(engine))
 
 

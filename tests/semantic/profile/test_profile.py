@@ -9,7 +9,7 @@ import pytest
 from hindsight_core import AsyncHindsight, Hindsight, InvalidInputError, NotFoundError
 from hindsight_core.semantic.profile import kind
 from hindsight_core.text.sizes import estimate_tokens
-from hindsight_core.transfer.exporting import export_lines, scopes_of
+from hindsight_core.transfer.exporting import export_lines
 from tests.support.embedders import WordEmbedder
 from tests.support.lessons import day, lines_of, succeed
 from tests.support.runs import assistant, run
@@ -212,7 +212,7 @@ def test_an_export_carries_what_cannot_be_read_again(engine, memory, new_locatio
     memory.remember("The gate is green", pinned=True)
     memory.remember(HOME)
     file, other = tmp_path / "export.jsonl", new_location()
-    file.write_text("".join(export_lines(engine, scopes_of(engine))))
+    file.write_text("".join(export_lines(engine, engine.scopes())))
     for _ in range(2):
         assert CliRunner().invoke(main, ["import", "--db", str(other), str(file)]).exit_code == 0
     with Hindsight(other) as copy:

@@ -1,0 +1,176 @@
+"""Finds a memory's echoes in every scope that could recall it, and takes them out.
+
+The search holds up no writer. What it found is checked again in the transaction that acts on it.
+"""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from hindsight_core.corrections.records import Echo, Reason
+from hindsight_core.engine import Engine
+from hindsight_core.episodic.echoes import Echoes, Gist, gists_in
+from hindsight_core.episodic.records import WROTE, Episode
+from hindsight_core.episodic.speakers import is_by_model
+from hindsight_core.kind import MemoryFilter
+from hindsight_core.model.plain import as_text
+from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.recall.where import MOST_VALUES, read_where
+from hindsight_core.semantic.facts.block import sentence_of
+from hindsight_core.semantic.facts.listing import fact_near
+from hindsight_core.semantic.facts.records import Fact
+from hindsight_core.stores.database import batches
+
+_MOST_LEFT = 50
+_RESULT_CHARS = 20_000
+
+
+class Sought(NamedTuple):
+    ids: Set[str]
+    """The memories themselves, which are no echoes."""
+    gists: Sequence[Gist]
+    origins: Set[str] = frozenset()
+    """The episodes in which they were said."""
+    askers: Set[str] = frozenset()
+    """Those of the origins from which they are to be cut too."""
+
+
+class Cut(NamedTuple):
+    before: Episode
+    after: Episode | None
+    gone: list[str]
+
+
+@dataclass(slots=True)
+class Sweep:
+    """What is to go from one scope."""
+
+    scope: Scope
+    echoes: Echoes
+    cuts: list[Cut] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    left: list[Echo] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[str]:
+        return [*(cut.before.id for cut in self.cuts), *(fact.id for fact in self.facts)]
+
+    def removed(self) -> list[Echo]:
+        cuts = [
+            echo_of(self.scope, old.id, old.kind, self._reason(old, gone), " ".join(gone), new is None)
+            for old, new, gone in self.cuts
+        ]
+        return cuts + [echo_of(self.scope, fact.id, "fact", "repeated it", fact.text, True) for fact in self.facts]
+
+    def is_current(self, engine: Engine) -> bool:
+        stored = engine.journal.table.get(self.scope, [cut.before.id for cut in self.cuts], with_steps=True)
+        return all(stored.get(cut.before.id) == cut.before for cut in self.cuts)
+
+    def apply(self, engine: Engine) -> None:
+        """Within a transaction. Traces are the caller's to erase or keep."""
+        scope, journal = self.scope, engine.journal
+        kept = {cut.after.id: cut.after for cut in self.cuts if cut.after}
+        engine.versions.erase(scope, self.ids)
+        engine.facts.forget(scope, [fact.id for fact in self.facts], None)
+        engine.episodes.forget(scope, [cut.before.id for cut in self.cuts if not cut.after], None)
+        # A task's turns are removed with it, and so are written again with it.
+        children = journal.table.filed(scope, journal.table.children(scope, list(kept)))
+        present = journal.table.positions(scope, list(kept))
+        rewritten = {item.episode.id: item.episode for item in children} | {id: kept[id] for id in present}
+        if rewritten:
+            journal.write(scope, list(rewritten.values()))
+
+    def _reason(self, episode: Episode, gone: Sequence[str]) -> Reason:
+        persons = episode.request or "" if episode.kind == "task" else episode.text * (not is_by_model(episode))
+        is_asking = episode.kind != "conversation" and any(text in persons for text in gone)
+        return "asked to store it" if is_asking else "repeated it"
+
+
+def echo_of(scope: Scope, id: str, kind: str, reason: Reason, text: str, is_whole: bool = False) -> Echo:
+    return Echo(id=id, kind=kind, reason=reason, text=text, is_whole=is_whole, **scope._asdict())
+
+
+def gists_of_fact(fact: Fact, user_id: str) -> list[Gist]:
+    return gists_in(_sentence(fact, user_id), fact.at or datetime.now(UTC), value=fact.object)
+
+
+def sweeps_for(engine: Engine, scope: Scope, sought: Sought) -> list[Sweep]:
+    """The scope's own first. Of what everyone shares, only the scopes whose traces show that they were told it."""
+    readers: list[Scope] = []
+    if scope.user_id == EVERY:
+        readers = [reader for reader, _ in engine.traces.quoting(scope, sorted(sought.ids))]
+    elif scope.agent_id == EVERY:
+        readers = engine.scopes(scope.user_id)
+    others = Sought(frozenset(), sought.gists)
+    return [_sweep(engine, each, sought if each == scope else others) for each in dict.fromkeys([scope, *readers])]
+
+
+def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
+    table = engine.journal.table
+    wrote = (read_where({WROTE: {"$in": ids}}) for ids in batches(sorted(sought.ids), MOST_VALUES))
+    linked = table.get(scope, [id for where in wrote for id in table.ids(scope, MemoryFilter(where=where))])
+    # What an agent stored during a turn is that turn's echo, though it was stored first.
+    copies = {id for origin in table.get(scope, sorted(sought.origins)).values() for id in _written_in(origin)}
+    echoes = Echoes(sought.gists, sought.origins | copies, sought.askers | linked.keys())
+    sweep = Sweep(scope, echoes)
+    marked = [id for id, words in table.words(scope) if echoes.marks_in(words)] if sought.gists else []
+    episodes = [
+        episode
+        for episode in table.get(scope, [*marked, *linked], with_steps=True).values()
+        if episode.status != "running" and sought.ids.isdisjoint((episode.id, episode.parent_id))
+    ]
+    episodes.sort(key=lambda episode: (episode.at, episode.id))
+    echoes.unshared = {mark for gist in sought.gists for mark in gist.marks}.difference(
+        *(echoes.marks_in(_given_in(episode)) for episode in episodes if episode.id not in echoes.origins)
+    )
+    for episode in episodes:
+        after, gone = echoes.cut(episode, table.request_of(scope, episode))
+        if not gone and episode.id in linked and episode.kind == "turn" and sought.ids >= {*_written_in(episode)}:
+            after, gone = None, [episode.text]  # The agent put it in other words.
+        if gone:
+            sweep.cuts.append(Cut(episode, after, gone))
+        is_callers = episode.id in sought.origins - sought.askers
+        if after and (mention := echoes.mention_in(after.answer or "" if is_callers else _words_in(after))):
+            sweep.left.append(echo_of(scope, after.id, after.kind, "mentions it", mention))
+        elif not gone and episode.id in linked:
+            sweep.left.append(echo_of(scope, episode.id, episode.kind, "mentions it", _words_in(episode)))
+    _add_facts(engine, sweep, sought, copies)
+    sweep.left = sweep.left[-_MOST_LEFT:]
+    return sweep
+
+
+def _add_facts(engine: Engine, sweep: Sweep, sought: Sought, copies: Set[str]) -> None:
+    """One goes if only a model says it, or only what is going. An application's own is left."""
+    scope, echoes, table, now = sweep.scope, sweep.echoes, engine.facts.graph.table, datetime.now(UTC)
+    marked = [id for id, words in table.words(scope) if echoes.marks_in(words)] if sought.gists else []
+    going = {*sought.ids, *sought.origins, *sweep.ids}
+    for item in table.get(scope, [id for id in marked if id not in sought.ids]):
+        fact = fact_near(item, now)
+        sentence = _sentence(fact, scope.user_id)
+        is_copy = all(s.origin == "agent" or s.source in going or fact.id in copies for s in item.record.support)
+        if is_copy and echoes.repeats(sentence, "", fact.at or now, fact.id in copies or bool(going & {*fact.sources})):
+            sweep.facts.append(fact)
+        elif echoes.mention_in(sentence):
+            sweep.left.append(echo_of(scope, fact.id, "fact", "mentions it", fact.text))
+
+
+def _sentence(fact: Fact, user_id: str) -> str:
+    undated = Fact(id=fact.id, subject=fact.subject, relation=fact.relation, object=fact.object)
+    return sentence_of(undated, user_id=user_id)
+
+
+def _written_in(episode: Episode) -> list[str]:
+    ids = episode.metadata.get(WROTE)
+    return list(map(str, ids)) if isinstance(ids, list) else []
+
+
+def _words_in(episode: Episode) -> str:
+    return f"{episode.request or ''}\n{episode.answer or ''}" if episode.kind == "task" else episode.text
+
+
+def _given_in(episode: Episode) -> str:
+    """What it holds that no model wrote."""
+    if episode.kind == "task":
+        return "\n".join([episode.request or "", *(as_text(step.result)[:_RESULT_CHARS] for step in episode.steps)])
+    return "" if episode.kind == "conversation" or is_by_model(episode) else episode.text

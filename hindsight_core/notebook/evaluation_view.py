@@ -1,0 +1,32 @@
+"""An evaluation, as a table of its trials."""
+
+from hindsight_core.notebook.evaluation import Evaluation, Trial
+from hindsight_core.notebook.markup import BLUE, Html, faint, panel, rows, swatch, tag
+
+_SHARES = ("expected", "avoided", "shown", "recall", "reciprocal_rank", "silence")
+
+
+def evaluation_html(evaluation: Evaluation) -> Html:
+    first = evaluation.trials[0]
+    names = [name for name in _SHARES if getattr(first, name) is not None]
+    names = [name for name in names if first.shown is not None or name not in ("recall", "reciprocal_rank")]
+    at_k = "recall" if "top_k" in first.options else f"recall@{evaluation.best.top_k}"
+    header = ["settings", *(at_k if name == "recall" else name.replace("_", " ") for name in names), "tokens"]
+    lines = (
+        [_settings(trial), *(_share(getattr(trial, name)) for name in names), f"{trial.tokens:.0f}"]
+        for trial in evaluation.trials
+    )
+    return panel("Settings, best first", rows([None, *[85] * len(names), 45], [list(map(faint, header)), *lines]))
+
+
+def _settings(trial: Trial) -> str:
+    weights = trial.weights
+    named = (
+        weights if isinstance(weights, str) else f"{weights.relevance:g} / {weights.recency:g} / {weights.task_type:g}"
+    )
+    others = (f"{name}={value}" for name, value in trial.options.items() if name not in ("weights", "half_life_days"))
+    return ", ".join([*others, named, f"{trial.half_life_days:g} days"])
+
+
+def _share(value: float) -> Html:
+    return tag("span", f"{value:.2f} ", swatch(BLUE, 50 * value), style="white-space:nowrap")
