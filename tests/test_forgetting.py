@@ -26,6 +26,7 @@ def fill(memory, word):
     memory.remember(f"Call the {word} Nemo", pinned=True, at=day(0))
     memory.add_fact("I", "owns", word, sources=[note.id], at=day(0))
     memory.add_alias(f"{word} junior", word)
+    memory.update("note", f"The {word} is in the attic now", {"thing": word})
     for number in range(4):
         recover(memory, day(number), f"{word} is locked", f"Refund the {word}", {"key": word}, id=f"run-{number}")
     memory.consolidate(purge=True, now=day(32, 1))
@@ -166,7 +167,7 @@ def test_forget_user_reaches_every_table(hindsight, location):
         def holding():
             return {t for t in tables if database.execute(f"SELECT 1 FROM {t} WHERE user_id = 'a_b'").fetchall()}
 
-        assert tables - holding() <= {"fact_extractions", "fact_tombstones", "profile_endings"}, (
+        assert tables - holding() <= {"fact_extractions", "fact_tombstones", "profile_endings", "unlabelled"}, (
             "fill() must write to a new table."
         )
         hindsight.forget_user("a_b")

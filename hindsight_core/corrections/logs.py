@@ -48,7 +48,8 @@ def _reword(
         elif message["role"] == "tool":
             words = reworded(words, lambda text: listed.sub(f"- {FORGOTTEN}", text))
         elif message["role"] == "user":
-            words = cut(words, echoes.asks_to_store)
+            # The rest of it stays, since it may be the very request that the agent is working on.
+            words = reworded(words, lambda text: echoes.with_requests_blanked(text, FORGOTTEN))
         if was_said_here or message["role"] in ("assistant", "tool"):
             words = blanked(words, texts, FORGOTTEN)
         if calls := message.get("tool_calls"):

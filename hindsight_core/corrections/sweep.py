@@ -3,6 +3,7 @@
 The search holds up no writer. What it found is checked again in the transaction that acts on it.
 """
 
+from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,19 +11,26 @@ from typing import NamedTuple
 
 from hindsight_core.corrections.records import Echo, Reason
 from hindsight_core.engine import Engine
-from hindsight_core.episodic.echoes import Echoes, Gist, gists_in
+from hindsight_core.episodic.echoes import Echoes, Gist, gists_in, statements_in
 from hindsight_core.episodic.records import WROTE, Episode
 from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.plain import as_text
 from hindsight_core.model.scope import EVERY, Scope
+from hindsight_core.model.search import Vector
+from hindsight_core.recall.embedding import Embedding
 from hindsight_core.recall.where import MOST_VALUES, read_where
 from hindsight_core.semantic.facts.block import sentence_of
 from hindsight_core.semantic.facts.listing import fact_near
 from hindsight_core.semantic.facts.records import Fact
 from hindsight_core.stores.database import batches
+from hindsight_core.text.scripts import main_script
 
 _MOST_LEFT = 50
+_MOST_USES = 6
+_MOST_EMBEDDED = 300
+_ON_TOPIC = 0.5
+_UNREAD = 0.4
 _RESULT_CHARS = 20_000
 
 
@@ -121,9 +129,8 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
         if episode.status != "running" and sought.ids.isdisjoint((episode.id, episode.parent_id))
     ]
     episodes.sort(key=lambda episode: (episode.at, episode.id))
-    echoes.unshared = {mark for gist in sought.gists for mark in gist.marks}.difference(
-        *(echoes.marks_in(_given_in(episode)) for episode in episodes if episode.id not in echoes.origins)
-    )
+    echoes.unshared = _unshared(echoes, episodes)
+    echoes.nearness = _Nearness(engine.embedding)
     for episode in episodes:
         after, gone = echoes.cut(episode, table.request_of(scope, episode))
         if not gone and episode.id in linked and episode.kind == "turn" and sought.ids >= {*_written_in(episode)}:
@@ -140,6 +147,34 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
     return sweep
 
 
+def _unshared(echoes: Echoes, episodes: Sequence[Episode]) -> set[str]:
+    others = [episode for episode in episodes if echoes.origins.isdisjoint((episode.id, episode.parent_id))]
+    marks = {mark for gist in echoes.gists for mark in gist.marks}
+    names = {value for gist in echoes.gists for value in gist.values}
+    uses = Counter(mark for episode in others for mark in echoes.marks_in(_words_in(episode)))
+    common = {mark for mark, count in uses.items() if count > _MOST_USES and mark not in names}
+    # A question tells nothing that an answer elsewhere could draw on.
+    told = (part for episode in others for part in statements_in(_given_in(episode)))
+    return marks.difference(common, *map(echoes.marks_in, told))
+
+
+class _Nearness:
+    """It bounds the calls to the embedder, which may be slow or paid for."""
+
+    def __init__(self, embedding: Embedding) -> None:
+        self._embedding = embedding
+        self._vectors: dict[str, Vector | None] = {}
+
+    def __call__(self, gist: str, text: str) -> float:
+        if (new := [each for each in (gist, text) if each not in self._vectors]) and not self._embedding.failure:
+            room = len(self._vectors) < _MOST_EMBEDDED
+            self._vectors |= dict(zip(new, self._embedding.documents(new), strict=True)) if room else {}
+        one, other, scale = self._vectors.get(gist), self._vectors.get(text), self._embedding.known_calibration
+        if one is None or other is None or scale is None or main_script(gist) not in scale.scripts:
+            return _UNREAD
+        return min(max((float(one @ other) - scale.floor) / (scale.threshold - scale.floor) - _ON_TOPIC, 0), 1)
+
+
 def _add_facts(engine: Engine, sweep: Sweep, sought: Sought, copies: Set[str]) -> None:
     """One goes if only a model says it, or only what is going. An application's own is left."""
     scope, echoes, table, now = sweep.scope, sweep.echoes, engine.facts.graph.table, datetime.now(UTC)
@@ -149,7 +184,9 @@ def _add_facts(engine: Engine, sweep: Sweep, sought: Sought, copies: Set[str]) -
         fact = fact_near(item, now)
         sentence = _sentence(fact, scope.user_id)
         is_copy = all(s.origin == "agent" or s.source in going or fact.id in copies for s in item.record.support)
-        if is_copy and echoes.repeats(sentence, "", fact.at or now, fact.id in copies or bool(going & {*fact.sources})):
+        if is_copy and echoes.repeats(
+            sentence, "", fact.at or now, fact.id in copies or bool(going & {*fact.sources}), True
+        ):
             sweep.facts.append(fact)
         elif echoes.mention_in(sentence):
             sweep.left.append(echo_of(scope, fact.id, "fact", "mentions it", fact.text))

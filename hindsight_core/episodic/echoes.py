@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import is_by_model
@@ -21,16 +21,22 @@ from hindsight_core.text.utterances import asks, is_filler, is_general, words_of
 _MOST_OF_IT = 0.7
 _ROOT_LETTERS, _NEEDLE_LETTERS = 5, 3
 _MOST_NEEDLES = 200
-_READ_CHARS = 2_000
+_READ_CHARS, _ASKED_CHARS = 2_000, 200
+_SMALL_NUMBER_DIGITS = 2
+_CODE = re.compile(r"(?!(?:19|20)\d\d\Z)\A\D*\d{4}")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 _WORD = re.compile(r"\w")
+_PIECE = re.compile(r"\w+(?:[.@/-]\w+)*")
 _PERSONS = re.compile("[我你您]|用户")
-_FRAME = frozenset(terms_of("user remember forget note noted save store hi hello ok okay yes thanks actually btw"))
+_FRAME = frozenset(
+    terms_of("user customer im remember forget note noted save store hi hello ok okay yes thanks actually btw")
+)
 _VALUE = re.compile(r"(?<![\w'’])(?:[\w.@/-]*\d[\w.@/-]*|(?<=[\w,] )[A-ZÀ-ÖØ-ÞА-Я][\w-]+)")
 _CLAUSE_BREAK = re.compile(
     r";\s+|,? (?:and|but) (?=(?:I|[Mm]y|[Ww]e|[Oo]ur|[Yy]our?)\b)|, (?:so )?(?=(?:wh(?:at|ere|ich)|how|can you)\b)"
 )
-_FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our|ich|mein\w*|je|mon|yo|mi|soy|vivo)\b|我", re.IGNORECASE)
-_THE_USER = re.compile(r"\buser\b|用户", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine|we|our|ich|mein\w*|je|mon|yo|mi|soy|vivo)\b|我", re.IGNORECASE)
+_THE_USER = re.compile(r"\b(?:user|customer)\b|用户", re.IGNORECASE)
 _HERE = re.compile(r"\b(?:here|nearby|local)\b|这里|附近", re.IGNORECASE)
 # "You can" and "would you" offer something. They say nothing of the user.
 _OF_THE_USER = re.compile(
@@ -39,12 +45,31 @@ _OF_THE_USER = re.compile(
     r"|\b(?:your|user|du|dein\w*|vous|votre|t[uú]s?|usted|vives|eres)\b|[你您](?!可以|好)|用户",
     re.IGNORECASE,
 )
+_ATTRIBUTED = re.compile(r"\b(?:your|you(?:['’]re| are| have)(?: an?| in| on| at)?|dein\w*|tus?) (\w+)", re.IGNORECASE)
 _ASKS_TO_STORE = re.compile(
     r"\b(?:remember|forget|memori[sz]e|keep in mind|(?:note|save|store) (?:that|this|down|my)|make a note"
     r"|merk|vergiss|recuerda|olvida|retiens|oublie)\b|记住|记下|记一下|忘[记掉了]",
     re.IGNORECASE,
 )
 _DENIAL = re.compile(r"\b(?:not|never|no longer)\b|n['’]t\b|[不没]", re.IGNORECASE)
+
+
+class Signals(NamedTuple):
+    """What speaks for an echo. The first four are for each of a gist's terms that the request did not have."""
+
+    value: float = 0.55
+    code: float = 0.45
+    word: float = 0.3
+    common_word: float = 0.1
+    speaks_of_user: float = 0.25
+    attributed: float = 0.3
+    asked_of_self: float = 0.15
+    asked_about_it: float = 0.15
+    nothing_else: float = 0.35
+    meaning: float = 0.5
+
+
+WEIGHTS = Signals()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,7 +97,7 @@ def gists_in(text: str, at: datetime, *, is_models: bool = False, value: str = "
         terms, is_personal = _terms(clause), bool(_FIRST_PERSON.search(clause) or _THE_USER.search(clause))
         is_personal = bool(_OF_THE_USER.search(clause)) if is_models and not _THE_USER.search(clause) else is_personal
         values = _values(clause) | (_values(f"is {value}") & terms)
-        marks = values or (_specific(value) & terms) or _specific(clause)
+        marks = values | (_specific(value) & terms or _specific(clause))
         is_question = asks(clause) and not _ASKS_TO_STORE.search(clause)
         if marks and (is_personal or len(terms) > 1) and not (is_question or is_filler(clause)):
             gists.append(Gist(clause.rstrip(".!。！"), at, terms, values, marks, is_personal, is_models))
@@ -92,7 +117,7 @@ def outdated_by(gists: Iterable[Gist], new: str) -> list[Gist]:
     for gist in gists:
         heir = max(clauses, key=lambda clause: (len(_terms(clause) & gist.terms), gist.text in clause), default="")
         if gone := gist.terms - _terms(heir):
-            marks = gist.marks & gone or gone
+            marks = gist.values & gone or gist.marks & gone or gone
             outdated.append(replace(gist, marks=marks, successors=_values(heir) - gist.terms))
         elif bool(_DENIAL.search(gist.text)) != bool(_DENIAL.search(heir)):
             outdated.append(gist)
@@ -112,7 +137,9 @@ class Echoes:
         self.origins = origins | askers
         self.askers = askers
         self.unshared: set[str] = set()
-        """The names and numbers that a model can only have had from the gists."""
+        """The gists' terms that nobody else has said, and that models seldom do."""
+        self.nearness: Callable[[str, str], float] = lambda gist, text: 0
+        """In meaning, from 0 to 1. It is asked only where words leave doubt."""
         self._by_mark: defaultdict[str, list[Gist]] = defaultdict(list)
         for gist in gists:
             for mark in gist.marks:
@@ -167,25 +194,50 @@ class Echoes:
         if is_reply_to_it:
             return True
         request = request[:_READ_CHARS]
+        return any(self._weight(sentence, request, gist, at, is_about_user) >= 1 for gist in gists)
+
+    def _weight(self, sentence: str, request: str, gist: Gist, at: datetime, is_about_user: bool) -> float:
+        """Of the evidence that the model had the sentence from the gist. 1 is enough."""
         said, given = _terms(sentence), _terms(request)
-        is_asked_of_self = bool(_FIRST_PERSON.search(request)) and asks(request)
+        # A request that states it is its own source.
+        if (gist.is_models and at < gist.at) or (_covers(given, gist) and not asks(request)):
+            return 0
+        if gist.values - said - given and (others := _values(sentence) - gist.terms):
+            is_same_shape = len(said & gist.terms) >= len(gist.terms - gist.values) >= len(said - others) / 2
+            if is_same_shape or others & given:
+                return 0  # It is of another order, project or person.
         speaks_of_user = is_about_user or bool(_OF_THE_USER.search(sentence))
-        is_for_user = speaks_of_user or bool(_FIRST_PERSON.search(request) or _HERE.search(request))
-        for gist in gists:
-            # A request that states it is its own source.
-            if (gist.is_models and at < gist.at) or (_covers(given, gist) and not asks(request)):
-                continue
-            if gist.values - said - given and _values(sentence) - gist.terms:
-                continue  # It is of another order, project or person.
-            is_said = _covers(said, gist) or (_covers(said | given, gist) and bool(said & gist.marks - given))
-            if gist.is_personal:
-                is_part = len(said & gist.terms) >= max(2, len(gist.terms) / 2)
-                is_said = (is_said and (speaks_of_user or is_asked_of_self)) or (is_part and speaks_of_user)
-                is_leak = gist.values and gist.values & gist.marks <= said & self.unshared and at >= gist.at
-                is_said = is_said or bool(is_leak and is_for_user) or gist.text in sentence
-            if is_said:
-                return True
-        return False
+        is_asked_of_self = bool(_FIRST_PERSON.search(request) or _HERE.search(request))
+        is_in_context = speaks_of_user or is_asked_of_self or not gist.is_personal
+        if gist.text in sentence or (_covers(said, gist) and (speaks_of_user or not gist.is_personal)):
+            return 1
+        brought = (said & gist.terms) - given
+        # A model's note, or an answer on the subject of another, has a worth of its own.
+        if is_about_user or gist.is_models:
+            return is_about_user and gist.values <= said and len(brought) >= max(2, len(gist.terms) / 2)
+        is_general_question = asks(request) and not (is_in_context and (gist.is_personal or given & gist.terms))
+        if (
+            at < gist.at
+            or not brought & gist.marks
+            or (is_general_question and not (speaks_of_user or is_asked_of_self))
+        ):
+            return 0
+        own = brought & self.unshared
+        values = set(filter(_is_name, own & gist.values))
+        weight = (
+            WEIGHTS.value * min(len(values), 2)
+            + WEIGHTS.code * any(_CODE.search(value) for value in values)
+            + WEIGHTS.word * min(len(own - values), 3)
+            + WEIGHTS.common_word * min(len(brought - own), 3)
+            + WEIGHTS.speaks_of_user * speaks_of_user
+            + WEIGHTS.attributed * bool(own & _terms(" ".join(_ATTRIBUTED.findall(sentence))))
+            + WEIGHTS.asked_of_self * is_asked_of_self
+            + WEIGHTS.asked_about_it * bool(given & gist.terms)
+            + WEIGHTS.nothing_else * (len(_specific(sentence) - gist.terms - given) <= len(brought) // 2)
+        )
+        if is_in_context and 1 - WEIGHTS.meaning <= weight < 1:
+            weight += WEIGHTS.meaning * self.nearness(gist.text, f"{request[:_ASKED_CHARS]} {sentence}")
+        return weight
 
     def asks_to_store(self, sentence: str, *, is_known: bool = False) -> bool:
         """Whether a person's sentence is the one that had a gist stored, or asks to forget one."""
@@ -196,12 +248,20 @@ class Echoes:
             return not asks(sentence) or any(_covers(said, gist) for gist in gists)
         return bool(_ASKS_TO_STORE.search(sentence)) and any(_covers(said, gist) for gist in gists)
 
+    def with_requests_blanked(self, text: str, blank: str) -> str:
+        """With `blank` for the gists' own words, in each sentence that asks to store or forget one."""
+        asking: list[str] = []
+        without(text, self.asks_to_store, asking)
+        for clause in asking:
+            text = text.replace(clause, _PIECE.sub(lambda word: blank if self.marks_in(word[0]) else word[0], clause))
+        return text
+
     def mention_in(self, text: str) -> str | None:
-        """The first sentence that has all of a gist's names and numbers, or most of its words."""
+        """The first sentence that has one of a gist's names or numbers, or most of its words."""
         for sentence in (text[start:end] for start, end in sentence_spans(text)):
             said = _terms(sentence)
             for gist in self._marked_in(sentence):
-                if gist.values <= said if gist.values else _covers(said, gist):
+                if any(map(_is_name, gist.values & gist.marks & said)) or _covers(said, gist):
                     return sentence
         return None
 
@@ -225,6 +285,10 @@ def without(text: str | None, is_gone: Callable[[str], bool], gone: list[str]) -
         return text or None
     left = "".join([*pieces, text[end:]]).strip()
     return left if _WORD.search(left) else None
+
+
+def statements_in(text: str) -> list[str]:
+    return [clause for spans in _clauses(text) for start, end in spans if not asks(clause := text[start:end])]
 
 
 def blanked(value: Any, texts: Iterable[str], blank: str) -> Any:
@@ -255,7 +319,13 @@ def _covers(said: Set[str], gist: Gist) -> bool:
     return len(said & gist.terms) >= _MOST_OF_IT * len(gist.terms) and gist.values <= said
 
 
+def _is_name(value: str) -> bool:
+    """A small number may be anything's."""
+    return len(value) > _SMALL_NUMBER_DIGITS or not value.isdigit()
+
+
 def _telling(text: str) -> list[str]:
+    text = _ORDINAL.sub("", text)
     terms = terms_of(text if text.isascii() else _PERSONS.sub(" ", text), or_any=False)
     return [term for term in terms if is_telling(term) and term not in _FRAME]
 

@@ -1,5 +1,6 @@
 """What a recall's filter, and expiry, keep from it."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -45,20 +46,23 @@ class Sieve:
     @cached_property
     def few(self) -> dict[Scope, list[str]] | None:
         """All the ids that are admitted. None if they are too many to list quickly."""
-        where, layers = self._search.where, self._search.scope.layers()
-        for condition in where:
-            if not condition.is_negated:
-                found = self._table.labels.having(layers, condition, _MOST_LISTED + 1)
-                if sum(map(len, found.values())) <= _MOST_LISTED:
-                    if len(where) == 1 and not self._search.expired:
-                        return found
-                    return {layer: list(self.admitted_among(layer, ids)) for layer, ids in found.items()}
-        return None
+        return self._listed(_MOST_LISTED)
 
     @cached_property
     def all(self) -> dict[Scope, list[str]]:
         matching = MemoryFilter(where=self._search.where, unexpired_at=self._search.query.now)
-        return {layer: self._table.ids(layer, matching) for layer in self._search.scope.layers()}
+        layers = self._search.scope.layers()
+        return self._listed(sys.maxsize - 1) or {layer: self._table.ids(layer, matching) for layer in layers}
+
+    def _listed(self, most: int) -> dict[Scope, list[str]] | None:
+        """By way of the first condition that so few meet."""
+        where, layers = self._search.where, self._search.scope.layers()
+        for condition in (condition for condition in where if not condition.is_negated):
+            found = self._table.labels.having(layers, condition, most + 1)
+            if sum(map(len, found.values())) <= most:
+                is_all = len(where) == 1 and not self._search.expired
+                return found if is_all else {layer: [*self.admitted_among(layer, ids)] for layer, ids in found.items()}
+        return None
 
     @cached_property
     def _echoes(self) -> Echoes:

@@ -346,10 +346,11 @@ def _opening_of(json: str) -> str:
 
 
 def _row(e: Episode) -> Row:
+    entries = [entry for entry in e._entries if entry.text in e.text]  # One that was cut from the text goes with it.
     return (
         *(e.id, e.kind, e.text, e.at, e.ended_at, e.task_type, e.status, e.request, e.lesson, e.speaker),
         *(e.session_id, e.parent_id, Json(e.metadata), e.recalled_at, e.archived_into),
-        *(e.answer, e.role, int(e.pinned), e.expires_at, Json(e._entries) if e._entries else None),
+        *(e.answer, e.role, int(e.pinned), e.expires_at, Json(entries) if entries else None),
     )
 
 

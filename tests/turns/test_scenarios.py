@@ -267,6 +267,7 @@ def a_request_to_forget_is_not_kept(world):
     world.memory.remember("I live in Lima", id="home")
     world.agent(own_tools=True).say("Forget that I live in Lima", Use("memory_forget", {"id": "home"}), "Forgotten.")
     assert world.memory.episodes() == []
+    del world.prompts[1:]  # Hindsight holds LlamaIndex's messages, so there the city went from the request too.
 
 
 def erased_meanwhile(world, erase):

@@ -9,6 +9,7 @@ import click
 from hindsight_core.cli.options import echoes_option, episode_filters
 from hindsight_core.cli.output import confirm_erasure, counted, print_json, say, warn, whose
 from hindsight_core.cli.target import Target, in_scope, json_option, yes_option
+from hindsight_core.corrections.records import Correction
 from hindsight_core.model.errors import NotFoundError
 
 
@@ -66,13 +67,17 @@ def _forget_ids(target: Target, ids: list[str], echoes: bool, dry_run: bool, as_
                 if id not in gone:
                     missing.append(id)
                     warn(f"Nothing has the id {id!r} for {target.whose(memory)}. Check it, --user and --agent.")
-    told = [report for report in reports if dry_run or report.removed or report.left or report.conversations]
+    told = [report for report in reports if dry_run or _has_echoes(report)]
     for report in () if as_json else told:
         say(str(report))
     more = {"dry_run": dry_run, "reports": list(map(asdict, told))} if told else {}
     _report(len(ids) - len(missing), as_json, not_found=missing, **more)
     if missing:
         sys.exit(1)
+
+
+def _has_echoes(report: Correction) -> bool:
+    return bool(report.left or report.conversations or any(echo.reason != "derived from it" for echo in report.removed))
 
 
 def _forget_where(target: Target, filters: dict[str, Any], dry_run: bool, yes: bool, as_json: bool) -> None:

@@ -19,7 +19,7 @@ from hindsight_core.text.terms import hash_label
 _SMALLEST_POOL = 40
 _POOL_PER_HIT = 6
 _MOST_SEARCHES = 4
-_WIDER_POOLS = (3, 20)
+_WIDER = 2
 _MOST_NAMES = 3
 _CACHED_NAMES = 1_000
 _LEAST_LEFT_OF_QUERY = 0.3
@@ -80,11 +80,10 @@ class CandidateSearch:
             return self._index.search(layers, probe)
         if sieve.few is not None:
             return self._index.search(layers, replace(probe, among=sieve.few))
-        for times in _WIDER_POOLS:
-            found = self._index.search(layers, replace(probe, pool=times * probe.pool))
-            sifted = [_admitted(layer, sieve) for layer in found]
-            if all(_is_enough(kept, layer, probe.pool) for kept, layer in zip(sifted, found, strict=True)):
-                return sifted
+        found = self._index.search(layers, replace(probe, pool=_WIDER * probe.pool))
+        sifted = [_admitted(layer, sieve) for layer in found]
+        if all(_is_enough(kept, layer, probe.pool // 2) for kept, layer in zip(sifted, found, strict=True)):
+            return sifted
         return self._index.search(layers, replace(probe, among=sieve.all))
 
     def _name_vector(self, speaker: int, found: list[Candidates]) -> Vector | None:
@@ -106,13 +105,13 @@ def _admitted(layer: Candidates, sieve: Sieve) -> Candidates:
     return only(layer, np.array([id in admitted for id in layer.ids], bool))
 
 
-def _is_enough(kept: Candidates, found: Candidates, pool: int) -> bool:
-    """Whether a pool's worth is left of the nearest by meaning, and of those that share a word."""
+def _is_enough(kept: Candidates, found: Candidates, least: int) -> bool:
+    """Whether so many are left of the nearest by meaning, and of those that share a word."""
     if len(found.ids) == found.entries or len(kept.ids) == len(found.ids):
         return True
     nearer_half = np.median(np.nan_to_num(found.cosines))
     worded, were_worded = (int(layer.term_counts.any(axis=1).sum()) for layer in (kept, found))
-    return int((np.nan_to_num(kept.cosines) >= nearer_half).sum()) >= pool and (worded >= pool or were_worded < pool)
+    return int((np.nan_to_num(kept.cosines) >= nearer_half).sum()) >= least and (worded >= least or were_worded < least)
 
 
 def only(layer: Candidates, rows: Mask) -> Candidates:

@@ -226,8 +226,10 @@ BEGIN
         END IF;
         seeds := chosen[:pool / 4];
         IF probe IS NOT NULL THEN
+            -- Listed entries are scanned exactly: a walk of the graph would meet too few of them.
             best := search_nearest(
-                who, agent, among, coalesce(cardinality(among), size), probe, pool, wanted_type, skipped, exact_up_to
+                who, agent, among, CASE WHEN among IS NULL THEN size ELSE 0 END, probe, pool, wanted_type, skipped,
+                exact_up_to
             );
             chosen := chosen || best;
             seeds := seeds || best[:pool / 4];
