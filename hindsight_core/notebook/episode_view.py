@@ -1,5 +1,7 @@
 """An episode, with a task's steps as a timeline."""
 
+from datetime import UTC, datetime
+
 from hindsight_core.episodic.records import Episode, Step
 from hindsight_core.model.plain import as_text
 from hindsight_core.notebook.markup import (
@@ -10,12 +12,16 @@ from hindsight_core.notebook.markup import (
     RED,
     Html,
     chip,
+    copyable,
     faint,
     heading,
+    labelled_ids,
+    notes,
     panel,
     rows,
     short,
     tag,
+    when,
 )
 from hindsight_core.text.sizes import clip
 
@@ -28,15 +34,24 @@ def status_chip(episode: Episode) -> Html:
     return chip(episode.status or episode.kind, _STATUS_COLOURS.get(episode.status or "", GREY))
 
 
+def episode_notes(episode: Episode) -> list[object]:
+    expiry = episode.expires_at
+    return [
+        copyable(episode.id),
+        episode.session_id and labelled_ids("conversation", [episode.session_id]),
+        episode.archived_into and labelled_ids("archived into", [episode.archived_into]),
+        episode.pinned and "pinned",
+        expiry
+        and (chip(f"expired {when(expiry)}", AMBER) if expiry <= datetime.now(UTC) else f"expires {when(expiry)}"),
+        episode.metadata and short(as_text(episode.metadata)),
+    ]
+
+
 def episode_html(episode: Episode) -> Html:
     parts = [
-        tag(
-            "div",
-            status_chip(episode),
-            faint(f" {episode.at:%Y-%m-%d %H:%M} UTC · id {episode.id}"),
-            style="margin:4px 0",
-        ),
+        tag("div", status_chip(episode), faint(f" {when(episode.at)}"), style="margin:4px 0"),
         tag("div", short(episode.text), style="overflow-wrap:anywhere"),
+        notes(*episode_notes(episode)),
     ]
     if episode.steps:
         lines = [_step_row(step, episode) for step in episode.steps[-_MOST_STEPS:]]

@@ -65,7 +65,9 @@ class Evaluation(Displayed):
     """For `Hindsight(recall=...)`."""
 
     def to_dataframe(self) -> Any:
-        return to_dataframe(self.trials)
+        """A row for each trial, with a column for each option of `vary`."""
+        frame = to_dataframe(self.trials).drop(columns="options")
+        return frame.assign(**{name: [trial.options[name] for trial in self.trials] for name in self.trials[0].options})
 
 
 def evaluate(

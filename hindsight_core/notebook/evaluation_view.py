@@ -1,7 +1,7 @@
 """An evaluation, as a table of its trials."""
 
 from hindsight_core.notebook.evaluation import Evaluation, Trial
-from hindsight_core.notebook.markup import BLUE, Html, faint, panel, rows, swatch, tag
+from hindsight_core.notebook.markup import BLUE, MOST_ROWS, Html, faint, left_out, panel, rows, swatch, tag
 
 _SHARES = ("expected", "avoided", "shown", "recall", "reciprocal_rank", "silence")
 
@@ -12,20 +12,30 @@ def evaluation_html(evaluation: Evaluation) -> Html:
     names = [name for name in names if first.shown is not None or name not in ("recall", "reciprocal_rank")]
     at_k = "recall" if "top_k" in first.options else f"recall@{evaluation.best.top_k}"
     header = ["settings", *(at_k if name == "recall" else name.replace("_", " ") for name in names), "tokens"]
+    settings = [_settings(trial) for trial in evaluation.trials]
+    # Beside `vary`, weights and a half-life that every trial shares say nothing.
+    told = [
+        key for key in settings[0] if not first.options or key in first.options or len({s[key] for s in settings}) > 1
+    ]
     lines = (
-        [_settings(trial), *(_share(getattr(trial, name)) for name in names), f"{trial.tokens:.0f}"]
-        for trial in evaluation.trials
+        [
+            ", ".join(words[key] for key in told),
+            *(_share(getattr(trial, name)) for name in names),
+            f"{trial.tokens:.0f}",
+        ]
+        for trial, words in zip(evaluation.trials[:MOST_ROWS], settings, strict=False)
     )
-    return panel("Settings, best first", rows([None, *[85] * len(names), 45], [list(map(faint, header)), *lines]))
+    table = rows([None, *[85] * len(names), 45], [list(map(faint, header)), *lines])
+    return panel("Settings, best first", table, left_out(len(settings) - MOST_ROWS))
 
 
-def _settings(trial: Trial) -> str:
+def _settings(trial: Trial) -> dict[str, str]:
     weights = trial.weights
     named = (
         weights if isinstance(weights, str) else f"{weights.relevance:g} / {weights.recency:g} / {weights.task_type:g}"
     )
-    others = (f"{name}={value}" for name, value in trial.options.items() if name not in ("weights", "half_life_days"))
-    return ", ".join([*others, named, f"{trial.half_life_days:g} days"])
+    varied = {name: f"{name}={value}" for name, value in trial.options.items()}
+    return varied | {"weights": named, "half_life_days": f"{trial.half_life_days:g} days"}
 
 
 def _share(value: float) -> Html:

@@ -6,6 +6,7 @@ Styles are inline and colours are mid-tones or see-through, so that one output s
 import html
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from hindsight_core.text.inert import visible
 from hindsight_core.text.scripts import count_unspaced
@@ -14,7 +15,9 @@ from hindsight_core.text.sizes import clip
 BLUE, GREEN, RED, AMBER, PURPLE, GREY = "#3572c6", "#23834b", "#c8423b", "#a86a0c", "#8256c7", "#6b7480"
 INK = "#7f8893"
 RULE = "rgba(128,128,128,0.3)"
+MOST_ROWS = 50
 _LONGEST_TEXT = 600
+_MOST_IDS = 6
 
 
 class Html(str):
@@ -56,10 +59,56 @@ def short(text: str) -> str:
     return clip(text, _LONGEST_TEXT)
 
 
-def rows(widths: Sequence[int | None], lines: Iterable[Sequence[object]]) -> Html:
+def when(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def copyable(id: str) -> Html:
+    """Never cut short, and one click selects it. An id that a page cannot show is written as a Python literal."""
+    style = "font-family:monospace;font-size:12px;white-space:pre-wrap;user-select:all;-webkit-user-select:all"
+    # As a block of its own, it moves to the next line whole and does not break at a hyphen.
+    return tag(
+        "span",
+        id if id.isprintable() else repr(id),
+        style=f"display:inline-block;max-width:100%;word-wrap:break-word;{style}",
+    )
+
+
+def labelled_ids(label: str, ids: Sequence[str], most: int = _MOST_IDS) -> Html:
+    """Empty if there are none."""
+    if not ids:
+        return Html()
+    rest = f" and {len(ids) - most:,} more" if len(ids) > most else ""
+    return tag("span", f"{label} ", Html(", ".join(map(copyable, ids[:most]))), rest)
+
+
+def notes(*parts: object) -> Html:
+    """A line of small print, of the parts that are not empty."""
+    line = Html(" · ".join(_escaped(part) for part in parts if part))
+    return tag("div", line, style=f"color:{INK};font-size:12px;overflow-wrap:anywhere")
+
+
+def noted(text: object, *parts: object) -> Html:
+    return tag("div", tag("div", text), notes(*parts))
+
+
+def left_out(count: int, which: str = "more") -> Html:
+    return tag("div", faint(f"{count:,} {which} not shown"), style="margin-top:4px") if count > 0 else Html()
+
+
+def verbatim(text: str) -> Html:
+    style = f"font-family:monospace;font-size:12px;margin-top:6px;padding:8px;border:1px solid {RULE};border-radius:4px"
+    return tag("div", text, style=f"white-space:pre-wrap;overflow-wrap:anywhere;{style}")
+
+
+def rows(widths: Sequence[int | None], lines: Iterable[Sequence[object]], *, is_ruled: bool = True) -> Html:
     """A table of divs, which the page's own table styles leave alone. A width of None takes the room that is left."""
     styles = [f"flex:0 0 {width}px" if width else "flex:1 1 0;min-width:0;overflow-wrap:anywhere" for width in widths]
-    row_style = f"display:flex;gap:12px;padding:5px 0;border-top:1px solid {RULE}"
+    row_style = "display:flex;gap:12px" + f";padding:5px 0;border-top:1px solid {RULE}" * is_ruled
     return tag(
         "div",
         *(

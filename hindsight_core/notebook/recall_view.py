@@ -1,7 +1,8 @@
 """A recall, with each hit's score broken down."""
 
 from hindsight_core.episodic.records import EpisodeHit
-from hindsight_core.notebook.episode_view import status_chip
+from hindsight_core.notebook.episode_view import episode_notes, status_chip
+from hindsight_core.notebook.listing_view import entry_row, fact_row, lesson_row
 from hindsight_core.notebook.markup import (
     AMBER,
     BLUE,
@@ -12,6 +13,7 @@ from hindsight_core.notebook.markup import (
     chip,
     faint,
     heading,
+    noted,
     panel,
     rows,
     short,
@@ -30,20 +32,11 @@ def recall_html(found: Recall) -> Html:
     if found.degraded:
         parts.append(tag("div", chip("degraded", AMBER), " ", found.degraded))
     if found.profile:
-        entries = ([faint(f"{entry.at.date()} {entry.kind}"), short(entry.text)] for entry in found.profile)
-        parts += heading("Profile"), rows(_WIDTHS, entries)
+        parts += heading("Profile"), rows(_WIDTHS, map(entry_row, found.profile))
     if found.lessons:
-        lessons = ([_confidence(lesson.confidence), short(lesson.text)] for lesson in found.lessons)
-        parts += heading("Lessons"), rows(_WIDTHS, lessons)
+        parts += heading("Lessons"), rows(_WIDTHS, map(lesson_row, found.lessons))
     if found.facts:
-        facts = (
-            [
-                _confidence(f.confidence),
-                tag("span", "↳ " * bool(f.follows), f.subject, " ", faint(f.relation), " ", f.object),
-            ]
-            for f in found.facts
-        )
-        parts += heading("Facts"), rows(_WIDTHS, facts)
+        parts += heading("Facts"), rows(_WIDTHS, map(fact_row, found.facts))
     if found.episodes:
         used = {name for hit in found.episodes for name, value in _score_parts(hit).items() if value}
         legend = (
@@ -57,10 +50,6 @@ def recall_html(found: Recall) -> Html:
             tag("div", faint(tag("small", *legend))),
         )
     return panel("Recalled" if found else "Nothing relevant was recalled", *parts)
-
-
-def _confidence(value: float) -> Html:
-    return faint(f"confidence {value:.2f}")
 
 
 def _score_parts(hit: EpisodeHit) -> dict[str, float]:
@@ -79,7 +68,8 @@ def _hit_row(hit: EpisodeHit) -> list[Html]:
     )
     speaker = f"{hit.episode.speaker}: " if hit.episode.speaker else ""
     repeats = f" ({hit.count} like this)" if hit.count > 1 else ""
+    words = status_chip(hit.episode), faint(f" {hit.at.date()} "), speaker, short(hit.text), faint(repeats)
     return [
         tag("span", tag("b", f"{hit.score:.2f} "), *bars, title=hit.explanation, style="white-space:nowrap"),
-        tag("span", status_chip(hit.episode), faint(f" {hit.at.date()} "), speaker, short(hit.text), faint(repeats)),
+        noted(tag("span", *words), *episode_notes(hit.episode)),
     ]
