@@ -190,7 +190,7 @@ class Engine:
         """The parts of an export, in the order of restoring."""
         sections = {tag: section for kind in self.kinds for tag, section in kind.sections.items()}
         last: dict[str, Section] = {"conversation": self.conversations, "trace": TraceSection(self.traces)}
-        return {tag: sections[tag] for tag in _FIRST_SECTIONS} | sections | last | {"version": self.versions}
+        return {"version": self.versions} | {tag: sections[tag] for tag in _FIRST_SECTIONS} | sections | last
 
     def scopes(self, user_id: str | None = None, agent_id: str | None = None) -> list[Scope]:
         """Those that hold anything. None matches any id, and the shared layers."""

@@ -127,7 +127,7 @@ class _Case:
             return None
         detail = f"The <recalled_{block}> block has: {line}"
         for rank, hit in enumerate(found.episodes, 1):
-            if hit.id == self._id:
+            if hit.id == self._id and block == "episodes":
                 detail += f"\nIts rank is {rank} of {len(found.episodes)}, with the score {hit.explanation}."
         return _Why("recalled", detail)
 

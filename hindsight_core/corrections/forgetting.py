@@ -7,7 +7,7 @@ from hindsight_core.corrections.logs import rewording
 from hindsight_core.corrections.records import Correction, Echo
 from hindsight_core.corrections.sweep import Sought, Sweep, echo_of, gists_of_fact, sweeps_for
 from hindsight_core.engine import Engine
-from hindsight_core.episodic.echoes import gists_in, gists_of
+from hindsight_core.episodic.gists import gists_in, gists_of
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.listing import fact_near

@@ -10,6 +10,7 @@ from typing import Any
 from hindsight_core.corrections.sweep import Sweep
 from hindsight_core.episodic.echoes import blanked, reworded, without
 from hindsight_core.model.messages import Message, content_text
+from hindsight_core.text.inert import BLOCK_PREFIX
 from hindsight_core.working.log import Reword
 
 FORGOTTEN = "[forgotten]"
@@ -19,17 +20,26 @@ _SUMMARISED = ("summary", "first_answer", "masked")
 
 
 def rewording(sweep: Sweep, ids: Collection[str], sessions: Collection[str]) -> Callable[[str], Reword]:
-    """`ids` are the memories that go, and `sessions` the conversations in which they were said."""
-    sessions = {*sessions, *(cut.before.session_id or "" for cut in sweep.cuts)}
-    return lambda id: partial(_reword, sweep, [*ids, *sweep.ids], id in sessions)
+    """`ids` are the memories that go, and `sessions` the conversations in which they were said.
+
+    A person's words are cut only there or, for a note that names no conversation, wherever they stand to the letter.
+    """
+    is_from_nowhere, sessions = not sessions, {*sessions, *(cut.before.session_id or "" for cut in sweep.cuts)}
+    return lambda id: partial(_reword, sweep, [*ids, *sweep.ids], id in sessions, is_from_nowhere)
 
 
 def _reword(
-    sweep: Sweep, ids: Collection[str], was_said_here: bool, messages: list[Message], records: list[dict[str, Any]]
+    sweep: Sweep,
+    ids: Collection[str],
+    was_said_here: bool,
+    is_from_nowhere: bool,
+    messages: list[Message],
+    records: list[dict[str, Any]],
 ) -> tuple[list[Message], list[dict[str, Any]]]:
     echoes, now = sweep.echoes, datetime.now(UTC)
     own = [gist.text for gist in echoes.gists if was_said_here or not gist.is_models]
-    texts = [*own, *(text for cut in sweep.cuts if was_said_here for text in cut.gone)]
+    gone = [text for cut in sweep.cuts for text in cut.gone]
+    texts = own + gone if was_said_here else own
     named = "|".join(map(re.escape, ids))
     listed, stored = re.compile(rf"(?m)^- .*\[id (?:{named})\].*$"), re.compile(rf"\A[\w ]+ with id (?:{named})\.")
     writes = {m.get("tool_call_id") for m in messages if m["role"] == "tool" and stored.search(_text(m))}
@@ -47,10 +57,11 @@ def _reword(
             words = cut(words, lambda sentence: echoes.repeats(sentence, request, now, is_reply_to_it))
         elif message["role"] == "tool":
             words = reworded(words, lambda text: listed.sub(f"- {FORGOTTEN}", text))
+            words = blanked(words, gone, FORGOTTEN) if f"<{BLOCK_PREFIX}" in _text(message) else words
         elif message["role"] == "user":
             # The rest of it stays, since it may be the very request that the agent is working on.
             words = reworded(words, lambda text: echoes.with_requests_blanked(text, FORGOTTEN))
-        if was_said_here or message["role"] in ("assistant", "tool"):
+        if was_said_here or is_from_nowhere or message["role"] in ("assistant", "tool"):
             words = blanked(words, texts, FORGOTTEN)
         if calls := message.get("tool_calls"):
             words["tool_calls"] = [_in_call(call, texts, call.get("id") in writes) for call in calls]

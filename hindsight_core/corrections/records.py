@@ -9,8 +9,8 @@ from hindsight_core.text.sizes import clip, one_line
 Reason = Literal["said it", "asked to store it", "repeated it", "derived from it", "mentions it"]
 
 LIMITS = (
-    "Echoes are found by their words. Not searched: a copy in other words or another language, tool calls of other "
-    "tasks, and what is outside this store, such as a framework's checkpoints, a provider's logs and backups."
+    "Echoes are found by their words. This cannot find a copy in other words or another language, the tool calls of "
+    "other tasks, or what is outside this store, such as a framework's checkpoints, a provider's logs and backups."
 )
 _LINE_CHARS = 200
 

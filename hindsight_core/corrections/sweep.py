@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from hindsight_core.corrections.records import Echo, Reason
 from hindsight_core.engine import Engine
-from hindsight_core.episodic.echoes import Echoes, Gist, gists_in, statements_in
+from hindsight_core.episodic.echoes import Echoes
+from hindsight_core.episodic.gists import Gist, gists_in, statements_in
 from hindsight_core.episodic.records import WROTE, Episode
 from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.kind import MemoryFilter
@@ -87,7 +88,7 @@ class Sweep:
         present = journal.table.positions(scope, list(kept))
         rewritten = {item.episode.id: item.episode for item in children} | {id: kept[id] for id in present}
         if rewritten:
-            journal.write(scope, list(rewritten.values()))
+            journal.write(scope, list(rewritten.values()), is_erasure=True)
 
     def _reason(self, episode: Episode, gone: Sequence[str]) -> Reason:
         persons = episode.request or "" if episode.kind == "task" else episode.text * (not is_by_model(episode))
@@ -168,7 +169,7 @@ class _Nearness:
     def __call__(self, gist: str, text: str) -> float:
         if (new := [each for each in (gist, text) if each not in self._vectors]) and not self._embedding.failure:
             room = len(self._vectors) < _MOST_EMBEDDED
-            self._vectors |= dict(zip(new, self._embedding.documents(new), strict=True)) if room else {}
+            self._vectors |= dict(zip(new, self._embedding.documents_if_able(new), strict=True)) if room else {}
         one, other, scale = self._vectors.get(gist), self._vectors.get(text), self._embedding.known_calibration
         if one is None or other is None or scale is None or main_script(gist) not in scale.scripts:
             return _UNREAD

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hindsight_core.corrections.records import Correction, Echo
 from hindsight_core.corrections.sweep import Sought, echo_of, gists_of_fact, sweeps_for
 from hindsight_core.engine import Engine
-from hindsight_core.episodic.echoes import gists_in, gists_of, outdated_by
+from hindsight_core.episodic.gists import gists_in, gists_of, outdated_by
 from hindsight_core.episodic.records import Episode, SetEntry
 from hindsight_core.episodic.validation import clean_metadata, clean_text, id_or_new
 from hindsight_core.model.errors import InvalidInputError
@@ -236,6 +236,8 @@ def _edited(old: Episode, text: str, edit: Edit) -> Episode:
     merged = {key: value for key, value in {**old.metadata, **given}.items() if given.get(key, 0) is not None}
     new = replace(old, text=text, metadata=clean_metadata(merged) if given else old.metadata, **edit.fields)
     new = replace(new, _entries=tuple(entry for entry in old._entries if entry.text in text))
+    if text != old.text:
+        new = replace(new, updated_at=datetime.now(UTC))
     if new.pinned != old.pinned:
         new = replace(new, _entries=())
     return new

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from hindsight_core.episodic.occasions import is_burst, outlook_words, seen_words
 from hindsight_core.episodic.records import Episode, EpisodeHit, Part
 from hindsight_core.episodic.speakers import named_speaker
-from hindsight_core.recall.blocks import Block
+from hindsight_core.recall.blocks import Block, corrected
 from hindsight_core.text.utterances import asks, gist_of, subject_terms, words_of
 
 _HEADING = "Past tasks and notes"
@@ -32,7 +32,8 @@ class _Line:
         episode = self.part.episode
         label = f"({self.label}) " if self.label else ""
         alike = f" ({self.count} like this)" if self.count > 1 else ""
-        return f"- {episode.at.astimezone(zone).date()} {label}{_said(episode, text)}{alike}"
+        ending = corrected(episode.at, episode.updated_at, zone) + alike
+        return f"- {episode.at.astimezone(zone).date()} {label}{_said(episode, text)}{ending}"
 
 
 def episode_block(

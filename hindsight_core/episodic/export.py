@@ -121,7 +121,7 @@ _EPISODE: dict[str, Check] = {
     "metadata": _metadata,
     "steps": _steps,
     "_entries": _entries,
-    **dict.fromkeys(("at", "ended_at", "recalled_at", "expires_at"), check_iso_time),
+    **dict.fromkeys(("at", "ended_at", "recalled_at", "expires_at", "updated_at"), check_iso_time),
     **dict.fromkeys(("task_type", "speaker", "session_id"), check_name),
     **dict.fromkeys(("id", "parent_id", "archived_into"), check_id),
     **dict.fromkeys(("text", "request", "answer", "lesson"), check_string),

@@ -66,30 +66,38 @@ class Journal:
         owner: str | None = None,
         only_if: Callable[[], bool] = lambda: True,
         zone: tzinfo = UTC,
+        is_erasure: bool = False,
     ) -> bool:
         """Store all or none, replacing any with the same ids. `only_if` is asked inside the transaction.
 
-        `zone` says which day a text means by "yesterday".
+        `zone` says which day a text means by "yesterday". An erasure goes on even with the wrong embedder.
         """
         episodes = list({episode.id: episode for episode in episodes}.values())
         with self.instruments.observing("write", scope) as seen:
-            if is_written := self._write(scope, episodes, owner, only_if, zone):
+            if is_written := self._write(scope, episodes, owner, only_if, zone, is_erasure):
                 seen.memories = Counter(episode.kind for episode in episodes if episode.status != "running")
                 seen.attributes = {"ids": [episode.id for episode in episodes]}
                 seen.texts = {"texts": [episode.text for episode in episodes]}
         return is_written
 
     def _write(
-        self, scope: Scope, episodes: Sequence[Episode], owner: str | None, only_if: Callable[[], bool], zone: tzinfo
+        self,
+        scope: Scope,
+        episodes: Sequence[Episode],
+        owner: str | None,
+        only_if: Callable[[], bool],
+        zone: tzinfo,
+        is_erasure: bool,
     ) -> bool:
         searchable = [episode for episode in episodes if _is_searchable(episode)]
-        if not searchable:
+        if not (searchable or is_erasure):
             self.embedding.verify()
         finished = [episode for episode in episodes if episode.status != "running"]
         learning = [kind.prepare(scope, finished) for kind in self._derived_kinds()]
         texts = {episode.id: searched_text(episode) for episode in searchable}
         distinct = list(dict.fromkeys([*texts.values(), *(text for each in learning for text in each.texts)]))
-        by_text = dict(zip(distinct, self.embedding.documents(distinct), strict=True))
+        embed = self.embedding.documents_if_able if is_erasure else self.embedding.documents
+        by_text = dict(zip(distinct, embed(distinct), strict=True))
         vectors = {id: by_text[text] for id, text in texts.items()}
         with self.transaction(scope):
             if not only_if():

@@ -77,6 +77,8 @@ class Episode(Displayed):
     """The best practice that took this task's place in recall."""
     expires_at: datetime | None = None
     """From then on it is not recalled or listed."""
+    updated_at: datetime | None = None
+    """When `Memory.update` last changed its text."""
     _entries: tuple[SetEntry, ...] = field(default=(), repr=False)
 
 

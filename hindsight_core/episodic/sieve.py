@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from hindsight_core.episodic.echoes import Echoes, gists_of
+from hindsight_core.episodic.echoes import Echoes
+from hindsight_core.episodic.gists import gists_of
 from hindsight_core.episodic.records import Episode, EpisodeHit, Key, by_scope
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import MemoryFilter, Search

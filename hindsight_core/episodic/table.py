@@ -31,7 +31,7 @@ from hindsight_core.stores.table import Table, pages
 
 _COLUMNS = (
     "id, kind, text, at, ended_at, task_type, status, request, lesson, speaker, session_id, parent_id, metadata, "
-    "recalled_at, archived_into, answer, role, pinned, expires_at, entries"
+    "recalled_at, archived_into, answer, role, pinned, expires_at, entries, updated_at"
 )
 
 
@@ -62,7 +62,7 @@ class EpisodeTable(Table):
     def insert(self, scope: Scope, items: Sequence[Filed]) -> None:
         self._database.execute_many(
             f"INSERT INTO episodes (user_id, agent_id, {_COLUMNS}, position, likeness, owner) "
-            f"VALUES ({placeholders(25)})",
+            f"VALUES ({placeholders(26)})",
             [(*scope, *_row(item.episode), item.position, item.likeness, item.owner) for item in items],
         )
         self._insert_steps(scope, [(e.id, n, step) for e, *_ in items for n, step in enumerate(e.steps)])
@@ -350,7 +350,7 @@ def _row(e: Episode) -> Row:
     return (
         *(e.id, e.kind, e.text, e.at, e.ended_at, e.task_type, e.status, e.request, e.lesson, e.speaker),
         *(e.session_id, e.parent_id, Json(e.metadata), e.recalled_at, e.archived_into),
-        *(e.answer, e.role, int(e.pinned), e.expires_at, Json(entries) if entries else None),
+        *(e.answer, e.role, int(e.pinned), e.expires_at, Json(entries) if entries else None, e.updated_at),
     )
 
 
@@ -376,4 +376,5 @@ def _episode(row: Row) -> Episode:
         pinned=bool(row[17]),
         expires_at=read_optional_time(row[18]),
         _entries=tuple(SetEntry(*entry) for entry in read_json(row[19])) if row[19] else (),
+        updated_at=read_optional_time(row[20]),
     )

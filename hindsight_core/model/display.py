@@ -24,6 +24,10 @@ class Displayed:
 
 
 class Listing(list[T], Displayed):
-    """A list that Jupyter shows as a table."""
+    """A list that Jupyter shows as a table, as it does a slice of one."""
 
     __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Listing(found) if isinstance(index, slice) else found

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
 from typing import Any, Self
 
 from hindsight_core.text.inert import BLOCK_PREFIX, inert_line
@@ -41,6 +42,12 @@ class Block:
         tells = [self.tells[row] for row in rows] if self.tells else ()
         left_out = [id for told in self.tells[len(kept) :] for id in told]
         return replace(self, lines=[kept[row] for row in rows], tells=tells, order=(), fuller=(), left_out=left_out)
+
+
+def corrected(at: datetime, updated_at: datetime | None, zone: tzinfo) -> str:
+    """An updated memory keeps its date. Without this ending, a stale line from in between would read as the later."""
+    day = updated_at and updated_at.astimezone(zone).date()
+    return f" (corrected {day})" if day and day > at.astimezone(zone).date() else ""
 
 
 def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:

@@ -46,6 +46,13 @@ class Embedding:
                 break
         return vectors + [None] * (len(texts) - len(vectors))
 
+    def documents_if_able(self, texts: Sequence[str]) -> list[Vector | None]:
+        """For work that another embedder than the store's must not stop."""
+        try:
+            return self.documents(texts)
+        except EmbedderMismatchError:
+            return [None] * len(texts)
+
     def query(self, text: str) -> Vector | None:
         try:
             vector = self.embedder.query(text)

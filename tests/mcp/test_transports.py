@@ -133,3 +133,16 @@ async def test_eight_clients_at_once(tmp_path):
     assert (tally.errors, tally.missed, tally.leaked) == ([], 0, 0)
     assert tally.stored == len(tally.seconds["memory_write"]) >= 8
     assert tally.refused == tally.intrusions == 6
+
+
+async def test_asking_what_is_remembered_gets_a_list_that_can_be_corrected(connect):
+    async with connect("stdio", "auto") as client:
+        await ask(client, "memory_write", content="I live in Berlin")
+        await ask(client, "memory_write", content="The loom deadline is 3 March")
+        listed = await ask(client, "memory_list")
+        assert await ask(client, "memory_recall", task_context="What do you remember about me?") == listed
+        assert (listed.count("I live in Berlin"), listed.count("loom deadline")) == (1, 1)
+        [id] = re.findall(r"\[id (\S+)\] \S+ I live in Berlin", listed)
+        await ask(client, "memory_update", id=id, content="I live in Lisbon")
+        assert await ask(client, "memory_list") == listed.replace("Berlin", "Lisbon")
+        assert "memory_recall" in await ask(client, "memory_update", fails=True, id="none", content="x")

@@ -41,6 +41,15 @@ def search(store, vector=None, words=(), pool=10, **filters):
     return found
 
 
+def test_a_probe_may_list_the_only_entries_to_consider(store):
+    put(store, [entry(f"e{n}", unit(1, n / 100), at=n, place=2**30 + n) for n in range(100)])
+    remove(store, ["e97", "e98"])
+    put(store, [entry("e98", unit(0, 1))])
+    among = {ALICE: ["e90", "e97", "e98", "e99", "unknown"], Scope("bob", "support"): ["e1"]}
+    assert list(search(store, unit(1, 0), [1], 4, among=among, periods=((0, 50),)).ids) == ["e90", "e99", "e98"]
+    assert list(search(store, unit(1, 0), [1], among={}).ids) == []
+
+
 def random_entries(random, count, dimension=8):
     return [
         entry(

@@ -170,3 +170,22 @@ def test_erasing_a_user_or_a_conversation_spares_the_others(hindsight):
         session.append(user("again"))
     counts = [(session.stats().messages, session.stats().condensations) for session in sessions]
     assert counts == [(1, 0), (1, 0), (1, 0), (92, 1)]
+
+
+def test_a_forgotten_memory_is_cut_from_the_log_and_its_summaries(memory):
+    session = memory.session("chat", max_events=6)
+    said = memory.remember("My locker code is 4471", speaker="user", session_id="chat")
+    session.extend([user("My locker code is 4471"), assistant("Noted: 4471. Anything else?")])
+    for number in range(6):
+        session.extend([user(f"Question {number}"), assistant(f"Answer {number}")])
+        session.view()
+    before = session.export()
+    assert "4471" in json.dumps(before["condensations"])
+    assert memory.forget(said.id, dry_run=True).conversations == ["chat"]
+    assert session.export() == before
+
+    assert memory.forget(said.id).conversations == ["chat"]
+    after = session.export()
+    assert "4471" not in json.dumps([after["messages"], [c["summary"] for c in after["condensations"]], session.view()])
+    assert after["messages"][:2] == [user("[forgotten]"), assistant("Anything else?")]
+    assert after["messages"][2:] == before["messages"][2:]

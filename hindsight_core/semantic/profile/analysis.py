@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from hindsight_core.model.scope import Scope
@@ -38,6 +38,7 @@ class Analysed(NamedTuple):
     is_conditional: bool
     script: str
     tokens: int
+    updated_at: datetime | None = None
 
     @property
     def is_remark(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, tzinfo
 
-from hindsight_core.recall.blocks import Block
+from hindsight_core.recall.blocks import Block, corrected
 from hindsight_core.semantic.profile.records import ProfileEntry
 
 _HEADING = "About the user, mostly in their own words, oldest first"
@@ -32,4 +32,5 @@ def version_of(entry: ProfileEntry) -> str:
 def line_of(entry: ProfileEntry, zone: tzinfo) -> str:
     label = "(pinned) " if entry.kind == "pinned" else ""
     speaker = f"{entry.speaker}: " if entry.speaker else ""
-    return f"- {entry.at.astimezone(zone).date().isoformat()} {label}{speaker}{entry.text}"
+    ending = corrected(entry.at, entry.updated_at, zone)
+    return f"- {entry.at.astimezone(zone).date().isoformat()} {label}{speaker}{entry.text}{ending}"

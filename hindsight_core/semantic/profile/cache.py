@@ -1,6 +1,6 @@
 """Keeps the profiles in use in memory. One small query shows that one is current, and an added entry is read alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
@@ -129,7 +129,9 @@ class ProfileCache:
         if old.state.revision == state.revision:
             return old._replace(state=state)
         added = self._table.numbered(layer, old.state.revision, state.revision, self._facts.graph.vectors.embedder())
-        return _Layer(state, old.said + [analysed(saying, layer) for saying in added], old.endings)
+        updates = self._table.updates(layer)
+        said = [analysed(saying, layer)._replace(updated_at=_updated_at(saying, updates)) for saying in added]
+        return _Layer(state, old.said + said, old.endings)
 
     def _endings(self, layer: Scope) -> list[Ending]:
         """An episode that was written again in other words ends nothing. One that was purged still does."""
@@ -159,3 +161,9 @@ class ProfileCache:
     def _drop(self, scope: Scope) -> None:
         if dropped := self._snapshots.pop(scope, None):
             self._size -= len(dropped.standing) + 1
+
+
+def _updated_at(saying: Saying, updates: Mapping[str, list[tuple[datetime, str]]]) -> datetime | None:
+    """When the last version that did not say it was replaced."""
+    earlier = (*updates.get(saying.id, ()), *updates.get(saying.source, ()))
+    return max((replaced_at for replaced_at, text in earlier if saying.text not in text), default=None)

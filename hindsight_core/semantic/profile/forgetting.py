@@ -43,7 +43,7 @@ def cut_out(
     kept = [episode for episode in cut.values() if episode and cut.get(episode.parent_id or episode.id)]
     # A task's turns are removed with it, and so are written again with it, changed or not.
     if rewritten := [episode for episode in kept if episode.parent_id or episode != stored[episode.id]]:
-        journal.write(scope, rewritten)
+        journal.write(scope, rewritten, is_erasure=True)
 
 
 def _any_of(texts: Iterable[str]) -> str:

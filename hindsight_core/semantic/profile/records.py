@@ -23,6 +23,8 @@ class ProfileEntry:
     """Who said it, where the user's turns carry a name."""
     sources: tuple[str, ...] = ()
     """The ids of the latest episodes in which it was said."""
+    updated_at: datetime | None = None
+    """When `Memory.update` gave it this text."""
     facts: tuple[str, ...] = field(default=(), repr=False)
     """The ids of the facts that say no more than it does."""
     place: int = field(default=0, repr=False)

@@ -104,6 +104,7 @@ class Standing:
                 sources=tuple(dict.fromkeys(self._sources[saying.id][: -_MOST_SOURCES - 1 : -1])),
                 facts=tuple(self._facts_told.get(saying.id, ())),
                 place=row,
+                updated_at=self.rows[row].updated_at,
             )
         return self._entries[row]
 

@@ -1,6 +1,7 @@
 """The profile's statements, their endings, and the state by which caches know that they are current."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from secrets import token_hex
 
 from hindsight_core.episodic.table import where_of
@@ -57,6 +58,13 @@ class ProfileTable(Table):
 
     def of_sources(self, scope: Scope, ids: Sequence[str]) -> list[Saying]:
         return self._select(scope, "source", ids)
+
+    def updates(self, scope: Scope) -> dict[str, list[tuple[datetime, str]]]:
+        """By the id of an entry or an episode, when each of its earlier texts was replaced."""
+        found: dict[str, list[tuple[datetime, str]]] = {}
+        for id, at, text in self._database.query(f"SELECT id, replaced_at, text FROM versions WHERE {IN_SCOPE}", scope):
+            found.setdefault(id, []).append((read_time(at), text))
+        return found
 
     def orphans(self, scope: Scope) -> Iterator[Saying]:
         """Those whose episodes were purged."""

@@ -1,6 +1,7 @@
 -- Mirrors SQLite's 008_corrections.sql, which explains the columns.
 
 ALTER TABLE episodes ADD COLUMN expires_at timestamptz, ADD COLUMN entries json;
+ALTER TABLE episodes ADD COLUMN updated_at timestamptz;
 CREATE INDEX episodes_by_expiry ON episodes (user_id, agent_id, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX episodes_with_entries ON episodes (user_id, agent_id, kind) WHERE entries IS NOT NULL;
 

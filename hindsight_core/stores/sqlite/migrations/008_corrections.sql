@@ -1,5 +1,6 @@
 ALTER TABLE episodes ADD COLUMN expires_at TEXT;
 ALTER TABLE episodes ADD COLUMN entries TEXT; -- JSON: the sentences that `update` made profile entries
+ALTER TABLE episodes ADD COLUMN updated_at TEXT;
 CREATE INDEX episodes_by_expiry ON episodes (user_id, agent_id, expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX episodes_with_entries ON episodes (user_id, agent_id, kind) WHERE entries IS NOT NULL;
 
