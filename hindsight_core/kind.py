@@ -95,7 +95,7 @@ class Section(Protocol):
 
 
 class MemoryKind(ABC):
-    """Four methods are required. Those after them are for a kind that has the need."""
+    """Five methods are required. Those after them are for a kind that has the need."""
 
     name: str
     """Of its field in `Recall`, and of its block in a prompt."""
@@ -118,9 +118,9 @@ class MemoryKind(ABC):
     def erase_user(self, user_id: str) -> None:
         """Within the transaction that erases the user everywhere."""
 
+    @abstractmethod
     def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
         """What each of these that the scope itself holds says now, whether or not it can be recalled."""
-        return {}
 
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         """The ids of what would go, or be reworded, if these were forgotten. Traces that quote any are erased."""

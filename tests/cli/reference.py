@@ -30,7 +30,7 @@ def page():
         about = " ".join(command.help.split())
         sections.append(f"### {name}\n\n`{usage}`\n\n{about}\n\n{options_table(context, own)}")
     common = options_table(context, [p for p in main.commands["list"].params if p.name in COMMON])
-    sections.insert(0, f"### Every command\n\n`doctor` and `reembed` take only the last three.\n\n{common}")
+    sections.insert(0, f"### Every command\n\n`doctor`, `prune` and `reembed` take only the last three.\n\n{common}")
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(sections) + "\n"
 
 

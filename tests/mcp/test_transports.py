@@ -55,7 +55,9 @@ async def ask(client, tool, fails=False, **arguments):
 async def test_every_tool(connect, transport, mode):
     async with connect(transport, mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["memory_write", "memory_recall", "memory_forget", "memory_summarize"]
+        assert list(tools) == [
+            f"memory_{name}" for name in ("write", "recall", "forget", "summarize", "list", "update")
+        ]
         assert not re.search(r'\$ref|anyOf|oneOf|"null"', json.dumps([tool.input_schema for tool in tools.values()]))
         assert tools["memory_recall"].annotations.read_only_hint
         assert tools["memory_forget"].annotations.destructive_hint
