@@ -113,6 +113,8 @@ class Engine:
         self.recorder = Recorder(
             journal, chat_model, summary_prompt, write_strategy, is_error, shorten_around_statements
         )
+        self.next_looks: dict[str, float] = {}
+        """When this process next asks whether the store is due to be pruned."""
         self._is_closed = False
 
         with ExitStack() as on_failure:  # Redis or Neo4j may refuse.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC
+from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from hindsight_core.engine import Engine
@@ -149,8 +150,10 @@ class _Case:
         elif keys and ruled_out(engine.journal.table, search, keys) == {*keys}:
             yield self._cured("filter", f"The filter leaves out what it came from, {sources[0]}.", where=None)
         if is_withheld(counts := engine.lessons.learning.feedback.get(search.scope, [id]).get(id, Feedback())):
+            votes = next(n for n in count(1) if not is_withheld(counts._replace(helpful=counts.helpful + n)))
+            times = f", {votes} times" * (votes > 1)
             detail = f"Feedback withholds it: {counts.harmful} harmful to {counts.helpful} helpful."
-            yield _Why("feedback", detail, f"To bring it back: feedback({id!r}, helpful=True).")
+            yield _Why("feedback", detail, f"To bring it back: feedback({id!r}, helpful=True){times}.")
         if episode:
             yield from self._barriers_to_episode(episode)
         elif self._fact:

@@ -1,7 +1,7 @@
 """One scope's memory, as users hold it. It checks arguments and delegates to the engine."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
@@ -478,9 +478,7 @@ class Memory(Handle):
         Unless `echoes` is False, so go the request to store it and the answers that repeated it.
         """
         flags = {"echoes": check_flag("echoes", echoes), "dry_run": check_flag("dry_run", dry_run)}
-        if report := forget(self._engine, self._scope, check_text("id", id), **flags):
-            return report
-        raise self._missing(id)
+        return self._correct("forget", id, partial(forget, self._engine, self._scope, check_text("id", id), **flags))
 
     def forget_where(
         self,
@@ -521,6 +519,15 @@ class Memory(Handle):
             raise _not_found("conversation", id)
         self._engine.finish_erasure()
 
+    def _correct(self, operation: str, id: str, work: Callable[[], Correction | None]) -> Correction:
+        with self._engine.instruments.observing(operation, self._scope) as seen:
+            if (report := work()) is None:
+                raise self._missing(id)
+            seen.attributes = {"ids": [id], "dry_run": report.dry_run}
+            seen.memories = {} if report.dry_run else {"memory": 1, "echo": len(report.removed)}
+            seen.texts = {"texts": [report.text]} if report.text else {}
+        return report
+
     def _write(self, notes: Sequence[Episode]) -> list[Episode]:
         labelled = list(map(self._labelled, notes))
         self._engine.journal.write(self._scope, labelled, zone=self._recall_options.resolved_timezone)
@@ -537,8 +544,12 @@ class Memory(Handle):
     def _missing(self, id: str) -> NotFoundError:
         for layer in self._scope.layers():
             if layer != self._scope and self._engine.texts([layer], [id]):
+                whom = "everyone" if layer.user_id == EVERY else "agents"
                 handle = "shared_by_everyone()" if layer.user_id == EVERY else f"shared_by_agents({layer.user_id!r})"
-                return NotFoundError(f"{id[:200]!r} is shared with others. Reach it through hindsight.{handle}.")
+                return NotFoundError(
+                    f"{id[:200]!r} is shared with others. Reach it through hindsight.{handle}, "
+                    f"or with the command's --shared {whom} in place of --agent."
+                )
         return _not_found("memory", id)
 
 
@@ -676,9 +687,8 @@ def _start(memory: Memory, task: Episode, request: str) -> Task:
 
 def _update(memory: Memory, id: str, edit: Edit, *, echoes: bool, dry_run: bool) -> Correction:
     edit = replace(edit, zone=memory._recall_options.resolved_timezone)
-    if report := update(memory._engine, memory._scope, check_text("id", id), edit, echoes=echoes, dry_run=dry_run):
-        return report
-    raise memory._missing(id)
+    work = partial(update, memory._engine, memory._scope, check_text("id", id), edit, echoes=echoes, dry_run=dry_run)
+    return memory._correct("update", id, work)
 
 
 def _copy(memory: Memory) -> Memory:

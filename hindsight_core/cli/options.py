@@ -20,7 +20,7 @@ from hindsight_core.transfer.dates import Dates
 Command = Callable[..., None]
 
 _PAIR = re.compile(r"([^=<>!]+?)\s*(!=|<=|>=|==?|<|>)\s*(?![=<>~])(.*)", re.DOTALL)
-_OPERATORS = {"=": "$eq", "==": "$eq", "!=": "$ne", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
+_OPERATORS = {"=": "$in", "==": "$in", "!=": "$nin", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
 
 # A slip in one of these would open another scope, or leave the server without its token.
 _GUARDED = (
@@ -57,7 +57,9 @@ def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]
                 raise click.BadParameter(
                     f'{pair[1]} is given twice. For either value, write {{"KEY": {{"$in": [...]}}}}.'
                 )
-            merged[pair[1]] = earlier | {operator: _value(pair[3])}
+            # A shell has no types, so ticket=7 is the number or the string.
+            value = _value(pair[3])
+            merged[pair[1]] = earlier | {operator: [value, pair[3]] if operator.endswith("in") else value}
         elif pair and pair[2] == "=":
             merged[pair[1]] = _value(pair[3])
         else:

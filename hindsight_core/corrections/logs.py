@@ -2,97 +2,120 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from hindsight_core.corrections.sweep import Sweep
 from hindsight_core.episodic.echoes import blanked, reworded, without
-from hindsight_core.model.messages import Message, content_text
+from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.text.inert import BLOCK_PREFIX
-from hindsight_core.working.log import Reword
 
 FORGOTTEN = "[forgotten]"
 
-_NOT_WORDS = ("role", "id", "name", "tool_call_id", "tool_calls")
+# What a provider reads for its form, and not for its words.
+_STRUCTURAL = frozenset(
+    ["role", "type", "block_type", "id", "name", "tool_call_id", "tool_calls", "signature", "status", "url", "data"]
+)
+_THINKING = ("thinking", "reasoning", "reasoning_content", "non_standard")
 _SUMMARISED = ("summary", "first_answer", "masked")
+_LISTED_ID = re.compile(r"\[id ([^\]\n]{1,250})\]")
+_STORED_ID = re.compile(r"[\w ]{1,30} with id (\S{1,200})\.")
+
+Record = dict[str, Any]
 
 
-def rewording(sweep: Sweep, ids: Collection[str], sessions: Collection[str]) -> Callable[[str], Reword]:
-    """`ids` are the memories that go, and `sessions` the conversations in which they were said.
+@dataclass(frozen=True, slots=True)
+class Rewording:
+    """Of one scope's logs.
 
-    A person's words are cut only there or, for a note that names no conversation, wherever they stand to the letter.
+    Args:
+        ids: The memories that go, with their echoes.
+        sessions: The conversations in which they were said. A person's words are cut only there.
+        reach: Which of the other conversations are read: "none", the "answers" in them, or "all", for a note that
+            names no conversation.
     """
-    is_from_nowhere, sessions = not sessions, {*sessions, *(cut.before.session_id or "" for cut in sweep.cuts)}
-    return lambda id: partial(_reword, sweep, [*ids, *sweep.ids], id in sessions, is_from_nowhere)
 
+    sweep: Sweep
+    ids: Set[str]
+    sessions: Collection[str]
+    reach: str
 
-def _reword(
-    sweep: Sweep,
-    ids: Collection[str],
-    was_said_here: bool,
-    is_from_nowhere: bool,
-    messages: list[Message],
-    records: list[dict[str, Any]],
-) -> tuple[list[Message], list[dict[str, Any]]]:
-    echoes, now = sweep.echoes, datetime.now(UTC)
-    own = [gist.text for gist in echoes.gists if was_said_here or not gist.is_models]
-    gone = [text for cut in sweep.cuts for text in cut.gone]
-    texts = own + gone if was_said_here else own
-    named = "|".join(map(re.escape, ids))
-    listed, stored = re.compile(rf"(?m)^- .*\[id (?:{named})\].*$"), re.compile(rf"\A[\w ]+ with id (?:{named})\.")
-    writes = {m.get("tool_call_id") for m in messages if m["role"] == "tool" and stored.search(_text(m))}
+    def __call__(self, id: str, messages: list[Message], records: list[Record]) -> tuple[list[Message], list[Record]]:
+        was_said_here = id in self.sessions
+        if self.reach == "none" and not was_said_here:
+            return messages, records
+        gone = [text for cut in self.sweep.cuts if cut.before.session_id == id for text in cut.gone]
+        results = (message for message in messages if message["role"] == "tool")
+        writes = {m.get("tool_call_id") for m in results if (s := _STORED_ID.match(_text(m))) and s[1] in self.ids}
+        new, request = [], ""
+        for message in messages:
+            request = _text(message) if message["role"] == "user" else request
+            message = _in_words(message, self._rewording(message["role"], request, was_said_here, gone))
+            if calls := message.get("tool_calls"):
+                message = message | {"tool_calls": [self._in_call(call, call.get("id") in writes) for call in calls]}
+            new.append(message)
+        return new, [record | self._in_record(record, gone) for record in records]
 
-    def cut(value: Any, is_gone: Callable[[str], bool]) -> Any:
+    def _rewording(self, role: str, request: str, was_said_here: bool, gone: list[str]) -> Callable[[str], str]:
+        echoes = self.sweep.echoes
+
         def reword(text: str) -> str:
-            return without(text, is_gone, []) or FORGOTTEN if echoes.marks_in(text) else text
+            if role == "tool" and f"<{BLOCK_PREFIX}" in text:
+                text = "\n".join(map(self._in_listing, text.split("\n")))
+            if not (gone or echoes.marks_in(text)):
+                return text
+            if role == "assistant":
+                is_reply_to_it = was_said_here and bool(echoes.quoted_in(request))
+                text = self._without_echoes(text, request, is_reply_to_it=is_reply_to_it)
+            elif role == "user":
+                # The rest of it stays, since it may be the very request that the agent is working on.
+                text = echoes.with_requests_blanked(text, FORGOTTEN)
+            is_reached = was_said_here or self.reach == "all" or role in ("assistant", "tool")
+            return blanked(text, [*gone, *echoes.quoted_in(text)], FORGOTTEN) if is_reached else text
 
-        return reworded(value, reword)
+        return reword
 
-    def in_message(message: Message, request: str) -> Message:
-        words = {key: value for key, value in message.items() if key not in _NOT_WORDS}
-        if message["role"] == "assistant":
-            is_reply_to_it = was_said_here and any(text in request for text in own)
-            words = cut(words, lambda sentence: echoes.repeats(sentence, request, now, is_reply_to_it))
-        elif message["role"] == "tool":
-            words = reworded(words, lambda text: listed.sub(f"- {FORGOTTEN}", text))
-            words = blanked(words, gone, FORGOTTEN) if f"<{BLOCK_PREFIX}" in _text(message) else words
-        elif message["role"] == "user":
-            # The rest of it stays, since it may be the very request that the agent is working on.
-            words = reworded(words, lambda text: echoes.with_requests_blanked(text, FORGOTTEN))
-        if was_said_here or is_from_nowhere or message["role"] in ("assistant", "tool"):
-            words = blanked(words, texts, FORGOTTEN)
-        if calls := message.get("tool_calls"):
-            words["tool_calls"] = [_in_call(call, texts, call.get("id") in writes) for call in calls]
-        return message | words
+    def _without_echoes(self, text: str, request: str, **context: bool) -> str:
+        echoes, now = self.sweep.echoes, datetime.now(UTC)
+        left = without(text, lambda sentence: echoes.repeats(sentence, request, now, **context), [])
+        return left or (FORGOTTEN if text.strip() else text)
 
-    def in_record(record: dict[str, Any]) -> dict[str, Any]:
-        words = blanked({key: record[key] for key in _SUMMARISED if key in record}, texts, FORGOTTEN)
-        rest: dict[str, Any] = cut(words, lambda sentence: echoes.repeats(sentence, "", now, is_about_user=True))
-        return record | rest
+    def _in_listing(self, line: str) -> str:
+        """A line that a memory tool gave."""
+        is_gone = not self.ids.isdisjoint(_LISTED_ID.findall(line))
+        is_gone = is_gone or any(text in line for cut in self.sweep.cuts for text in cut.gone if line.startswith("- "))
+        return f"- {FORGOTTEN}" if is_gone else line
 
-    new, request = [], ""
-    for message in messages:
-        request = _text(message) if message["role"] == "user" else request
-        may_hold = _names_one(message, listed, writes) or echoes.marks_in(json.dumps(message, ensure_ascii=False))
-        new.append(in_message(message, request) if may_hold or was_said_here else message)
-    return new, list(map(in_record, records))
+    def _in_call(self, call: Record, stored_it: bool) -> Record:
+        before = call_arguments(call)
+        after = {"content": FORGOTTEN} if stored_it else reworded(before, self._without_quotes)
+        if after == before:
+            return call
+        is_json = isinstance(call["function"].get("arguments"), str) and not isinstance(after, str)
+        arguments = json.dumps(after, ensure_ascii=False) if is_json else after
+        return call | {"function": call["function"] | {"arguments": arguments}}
 
+    def _in_record(self, record: Record, gone: list[str]) -> Record:
+        def reword(text: str) -> str:
+            return self._without_echoes(self._without_quotes(blanked(text, gone, FORGOTTEN)), "", is_about_user=True)
 
-def _names_one(message: Message, listed: re.Pattern[str], writes: Collection[object]) -> bool:
-    return bool(listed.search(_text(message))) or any(c.get("id") in writes for c in message.get("tool_calls") or ())
+        return {key: reworded(record[key], reword) for key in _SUMMARISED if key in record}
+
+    def _without_quotes(self, text: str) -> str:
+        return blanked(text, self.sweep.echoes.quoted_in(text), FORGOTTEN)
 
 
-def _in_call(call: dict[str, Any], texts: Collection[str], stored_it: bool) -> dict[str, Any]:
-    arguments = call["function"].get("arguments")
-    if stored_it:
-        arguments = json.dumps({"content": FORGOTTEN}) if isinstance(arguments, str) else {"content": FORGOTTEN}
-    else:
-        in_json = [json.dumps(text, ensure_ascii=as_ascii)[1:-1] for text in texts for as_ascii in (True, False)]
-        arguments = blanked(arguments, in_json if isinstance(arguments, str) else texts, FORGOTTEN)
-    is_same = arguments == call["function"].get("arguments")
-    return call if is_same else call | {"function": call["function"] | {"arguments": arguments}}
+def _in_words(value: Any, reword: Callable[[str], str]) -> Any:
+    """Thinking is signed, so it cannot be edited: a block that would change is left out."""
+    if isinstance(value, dict):
+        return {key: item if key in _STRUCTURAL else _in_words(item, reword) for key, item in value.items()}
+    if isinstance(value, list):
+        parts = ((old, _in_words(old, reword)) for old in value)
+        kept = [new for old, new in parts if new == old or not (isinstance(old, dict) and old.get("type") in _THINKING)]
+        return kept or ([{"type": "text", "text": FORGOTTEN}] if value else [])
+    return reword(value) if isinstance(value, str) else value
 
 
 def _text(message: Message) -> str:

@@ -47,6 +47,7 @@ class Correction(Displayed):
     """How many traces were erased."""
     conversations: list[str] = field(default_factory=list)
     """The ids of the stored conversations that its words were cut from."""
+    warning: str | None = None
 
     @property
     def headline(self) -> str:
@@ -65,6 +66,7 @@ class Correction(Displayed):
             lines.append(f"{'To cut' if self.dry_run else 'Cut'} from conversations: {', '.join(self.conversations)}")
         if self.left:
             lines += ["Left, though they mention it. Forget or update any that is wrong:", *map(_line, self.left)]
+        lines += filter(None, [self.warning])
         return "\n".join(lines if self.text == self.before else [*lines, LIMITS])
 
 

@@ -1,12 +1,16 @@
 """Erases what is past its time: expired memories, old traces and, if the application says so, old memories."""
 
+import math
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from hindsight_core.corrections.forgetting import forget_all
+from hindsight_core.corrections.forgetting import forget_expired
 from hindsight_core.engine import Engine
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.checks import days_before
+from hindsight_core.model.errors import StoreError
 from hindsight_core.stores.properties import PropertyTable
 
 _EVERY = timedelta(days=1)
@@ -33,7 +37,7 @@ def prune(engine: Engine, now: datetime, *, dry_run: bool, with_traces: bool = T
         ids = [id for _, id in table.expired([scope], lapsed)]
         expired += len(ids)
         if not dry_run:
-            forget_all(engine, scope, ids)
+            forget_expired(engine, scope, ids)
     if options.max_age_days is not None:
         matching = MemoryFilter(before=days_before(now, "max_age_days", options.max_age_days))
         old = sum(engine.forget_where(scope, matching, dry_run, scrubs=False) for scope in engine.scopes())
@@ -46,21 +50,19 @@ def prune(engine: Engine, now: datetime, *, dry_run: bool, with_traces: bool = T
 
 def prune_when_due(engine: Engine, *, with_traces: bool = False) -> None:
     """After a write. Only a process that writes traces prunes them, so a notebook with other options takes none."""
-    engine.background.ask(_DailyPruning(engine, with_traces), at_most_every=_LOOK_SECONDS)
+    key = f"{_PROPERTY} {with_traces:d}"
+    if time.monotonic() < engine.next_looks.get(key, -math.inf):
+        return
+    engine.next_looks[key] = time.monotonic() + _LOOK_SECONDS
+    properties, now = PropertyTable(engine.store.database), datetime.now(UTC)
 
+    def job() -> None:
+        prune(engine, now, dry_run=False, with_traces=with_traces)
+        properties.set(key, now.isoformat())
 
-@dataclass(frozen=True, slots=True)
-class _DailyPruning:
-    """A job that is equal to another for the same work, so that it is queued once."""
-
-    engine: Engine
-    with_traces: bool
-
-    def __call__(self) -> None:
-        properties, key = PropertyTable(self.engine.store.database), f"{_PROPERTY} {self.with_traces:d}"
-        now = datetime.now(UTC)
+    # It is asked here, so that no thread is started for nothing. The write that came before must not seem to fail.
+    with suppress(StoreError):
         # A store's first day is spared, so that what is loaded with old dates can be looked at first.
         last = properties.get(key) or properties.get(_FIRST_OPENED)
         if not (last and abs(now - datetime.fromisoformat(last)) < _EVERY):
-            prune(self.engine, now, dry_run=False, with_traces=self.with_traces)
-            properties.set(key, now.isoformat())
+            engine.background.ask(job)

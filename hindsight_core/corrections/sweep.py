@@ -5,14 +5,14 @@ The search holds up no writer. What it found is checked again in the transaction
 
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from hindsight_core.corrections.records import Echo, Reason
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.echoes import Echoes
-from hindsight_core.episodic.gists import Gist, gists_in, statements_in
+from hindsight_core.episodic.gists import Gist, clauses_in, gists_in, specific_in, statements_in
 from hindsight_core.episodic.records import WROTE, Episode
 from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.kind import MemoryFilter
@@ -20,7 +20,7 @@ from hindsight_core.model.plain import as_text
 from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.model.search import Vector
 from hindsight_core.recall.embedding import Embedding
-from hindsight_core.recall.where import MOST_VALUES, read_where
+from hindsight_core.recall.where import MOST_VALUES, Where, contradicts, read_where
 from hindsight_core.semantic.facts.block import sentence_of
 from hindsight_core.semantic.facts.listing import fact_near
 from hindsight_core.semantic.facts.records import Fact
@@ -43,6 +43,9 @@ class Sought(NamedTuple):
     """The episodes in which they were said."""
     askers: Set[str] = frozenset()
     """Those of the origins from which they are to be cut too."""
+    where: Where = ()
+    """What chose the memories. An episode that is labelled otherwise holds no echo of them."""
+    is_update: bool = False
 
 
 class Cut(NamedTuple):
@@ -80,6 +83,8 @@ class Sweep:
         """Within a transaction. Traces are the caller's to erase or keep."""
         scope, journal = self.scope, engine.journal
         kept = {cut.after.id: cut.after for cut in self.cuts if cut.after}
+        # So that a thread which was shown such a task is told of the change.
+        kept |= {id: replace(task, updated_at=datetime.now(UTC)) for id, task in kept.items() if task.kind == "task"}
         engine.versions.erase(scope, self.ids)
         engine.facts.forget(scope, [fact.id for fact in self.facts], None)
         engine.episodes.forget(scope, [cut.before.id for cut in self.cuts if not cut.after], None)
@@ -111,7 +116,7 @@ def sweeps_for(engine: Engine, scope: Scope, sought: Sought) -> list[Sweep]:
         readers = [reader for reader, _ in engine.traces.quoting(scope, sorted(sought.ids))]
     elif scope.agent_id == EVERY:
         readers = engine.scopes(scope.user_id)
-    others = Sought(frozenset(), sought.gists)
+    others = Sought(frozenset(), sought.gists, where=sought.where)
     return [_sweep(engine, each, sought if each == scope else others) for each in dict.fromkeys([scope, *readers])]
 
 
@@ -128,24 +133,41 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
         episode
         for episode in table.get(scope, [*marked, *linked], with_steps=True).values()
         if episode.status != "running" and sought.ids.isdisjoint((episode.id, episode.parent_id))
+        if not contradicts(sought.where, episode.metadata)
     ]
     episodes.sort(key=lambda episode: (episode.at, episode.id))
     echoes.unshared = _unshared(echoes, episodes)
     echoes.nearness = _Nearness(engine.embedding)
     for episode in episodes:
         after, gone = echoes.cut(episode, table.request_of(scope, episode))
-        if not gone and episode.id in linked and episode.kind == "turn" and sought.ids >= {*_written_in(episode)}:
-            after, gone = None, [episode.text]  # The agent put it in other words.
+        if not gone and episode.id in linked and _says_no_more(episode, sought):
+            after, gone = None, [episode.text]
         if gone:
             sweep.cuts.append(Cut(episode, after, gone))
         is_callers = episode.id in sought.origins - sought.askers
         if after and (mention := echoes.mention_in(after.answer or "" if is_callers else _words_in(after))):
-            sweep.left.append(echo_of(scope, after.id, after.kind, "mentions it", mention))
+            sweep.left.append(_left(engine, scope, after, mention))
         elif not gone and episode.id in linked:
             sweep.left.append(echo_of(scope, episode.id, episode.kind, "mentions it", _words_in(episode)))
     _add_facts(engine, sweep, sought, copies)
-    sweep.left = sweep.left[-_MOST_LEFT:]
+    sweep.left = list({echo.id: echo for echo in sweep.left if echo.id not in sought.ids}.values())[-_MOST_LEFT:]
     return sweep
+
+
+def _says_no_more(asker: Episode, sought: Sought) -> bool:
+    """Whether a turn had nothing to say but what the agent put in other words. If that was wrong, the turn was not."""
+    if sought.is_update or asker.kind != "turn" or not sought.ids >= {*_written_in(asker)}:
+        return False
+    clauses = (asker.text[start:end] for spans in clauses_in(asker.text, finely=True) for start, end in spans)
+    return sum(bool(specific_in(clause)) for clause in clauses) == 1
+
+
+def _left(engine: Engine, scope: Scope, episode: Episode, sentence: str) -> Echo:
+    """A profile entry is named by its own id, so that it can be dealt with apart from the rest of its episode."""
+    for saying in engine.profile.table.of_sources(scope, [episode.id]):
+        if saying.text in sentence:
+            return echo_of(scope, saying.id, "profile", "mentions it", saying.text)
+    return echo_of(scope, episode.id, episode.kind, "mentions it", sentence)
 
 
 def _unshared(echoes: Echoes, episodes: Sequence[Episode]) -> set[str]:

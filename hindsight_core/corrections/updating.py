@@ -1,12 +1,13 @@
 """Updating a note, a fact or a profile entry in place, with what was derived from it and what repeats it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from hindsight_core.corrections.records import Correction, Echo
-from hindsight_core.corrections.sweep import Sought, echo_of, gists_of_fact, sweeps_for
+from hindsight_core.corrections.sweep import Sought, Sweep, echo_of, gists_of_fact, sweeps_for
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.gists import gists_in, gists_of, outdated_by
 from hindsight_core.episodic.records import Episode, SetEntry
@@ -43,6 +44,7 @@ class _Plan(NamedTuple):
     holder: str
     write: Callable[[], None]
     removed: Sequence[Echo] = ()
+    warning: str | None = None
 
 
 def history(engine: Engine, scope: Scope, id: str) -> list[Version] | None:
@@ -56,40 +58,45 @@ def history(engine: Engine, scope: Scope, id: str) -> list[Version] | None:
 
 def update(engine: Engine, scope: Scope, id: str, edit: Edit, *, echoes: bool, dry_run: bool) -> Correction | None:
     """None if nothing has the id."""
-    with engine.instruments.observing("update", scope) as seen:
-        while stored := _stored(engine, scope, id):
-            plan = _plan(engine, scope, stored, edit)
-            sweeps = sweeps_for(engine, scope, plan.sought) if echoes and plan.sought.gists else []
-            report = Correction(
+    while stored := _stored(engine, scope, id):
+        plan = _plan(engine, scope, stored, edit)
+        sought = plan.sought._replace(is_update=True)
+        sweeps = sweeps_for(engine, scope, sought) if echoes and sought.gists else []
+        if dry_run or _carry_out(engine, scope, stored, plan, sweeps):
+            return Correction(
                 id=id,
                 before=plan.before.text,
                 text=plan.text,
                 dry_run=dry_run,
                 removed=[*plan.removed, *(echo for sweep in sweeps for echo in sweep.removed())],
                 left=[echo for sweep in sweeps for echo in sweep.left],
+                warning=plan.warning,
             )
-            seen.attributes, seen.texts = {"ids": [id], "dry_run": dry_run}, {"texts": [plan.text]}
-            if dry_run:
-                return report
-            with engine.journal.transaction(None if EVERY in scope else scope):
-                if _stored(engine, scope, id) != stored or not all(sweep.is_current(engine) for sweep in sweeps):
-                    continue
-                # The traces stay, to show what went wrong. Forgetting the memory must still find them all.
-                for its_scope, ids in (scope, [id]), *((sweep.scope, sweep.ids) for sweep in sweeps):
-                    engine.traces.tie(its_scope, engine.with_dependents(its_scope, ids, None), {id, plan.holder})
-                if plan.text != plan.before.text:
-                    _keep_version(engine, scope, plan.before, plan.holder)
-                plan.write()
-                for sweep in sweeps:
-                    sweep.apply(engine)
-            engine.finish_forgetting()
-            seen.memories = {"memory": 1, "echo": sum(len(sweep.ids) for sweep in sweeps)}
-            return report
     if engine.lessons.texts(scope, [id]):
         raise InvalidInputError(
             f"{id!r} is a lesson, which is worked out from tasks and cannot be updated. Give it feedback, or forget it."
         )
     return None
+
+
+def _carry_out(engine: Engine, scope: Scope, stored: object, plan: _Plan, sweeps: Sequence[Sweep]) -> bool:
+    """False, with nothing changed, if the memory or an echo has changed since the plan was made."""
+    id = plan.before.id
+    with engine.journal.transaction(None if EVERY in scope else scope):
+        if _stored(engine, scope, id) != stored or not all(sweep.is_current(engine) for sweep in sweeps):
+            return False
+        # The traces stay, to show what went wrong. Forgetting the memory must still find them all.
+        for its_scope, ids in (scope, [id]), *((sweep.scope, sweep.ids) for sweep in sweeps):
+            engine.traces.tie(its_scope, engine.with_dependents(its_scope, ids, None), {id, plan.holder})
+        if plan.text != plan.before.text:
+            _keep_version(engine, scope, plan.before, plan.holder)
+        engine.versions.move(scope, id, plan.holder)
+        # A sweep writes episodes as it found them, so it must not come after the plan has cut them too.
+        for sweep in sweeps:
+            sweep.apply(engine)
+        plan.write()
+    engine.finish_forgetting()
+    return True
 
 
 def _stored(engine: Engine, scope: Scope, id: str) -> Episode | Stored | list[Saying] | None:
@@ -114,7 +121,6 @@ def _keep_version(engine: Engine, scope: Scope, before: Version, holder: str) ->
     # Clocks differ between machines, and the versions must stay in order.
     now = max([datetime.now(UTC), *(at + timedelta(microseconds=1) for at in earlier)])
     engine.versions.add(scope, [Replaced(before.id, now, max(earlier, default=before.at), before.text, holder)])
-    engine.versions.move(scope, before.id, holder)
 
 
 def _plan(engine: Engine, scope: Scope, stored: Episode | Stored | list[Saying], edit: Edit) -> _Plan:
@@ -137,6 +143,11 @@ def _plan_for_episode(engine: Engine, scope: Scope, old: Episode, text: str | No
             f"{old.id!r} is a {old.kind}, which records what happened. Only its metadata can be updated. "
             "Forget it, give it feedback, or remember a note that sets it right."
         )
+    if old.parent_id:
+        raise InvalidInputError(
+            f"{old.id!r} is a part of the task {old.parent_id!r}. Update that task's metadata, or the profile entry "
+            "that was said in it, or forget either."
+        )
     new = _edited(old, text or old.text, edit)
     if len(old._entries) == 1 and old._entries[0].text == old.text and not edit.is_models:
         new = replace(new, _entries=(old._entries[0]._replace(text=new.text),))
@@ -145,14 +156,13 @@ def _plan_for_episode(engine: Engine, scope: Scope, old: Episode, text: str | No
         kept = (s for s in engine.profile.table.of_sources(scope, [old.id]) if s.text in new.text)
         entries = tuple(SetEntry(saying.id, saying.kind, saying.text) for saying in kept)
         new = replace(new, kind="note", role="assistant", speaker=None, session_id=None, _entries=entries)
-    parent = {old.parent_id} if old.parent_id else set()
-    sought = Sought({old.id}, outdated_by(gists_of(old), new.text), {old.id, *parent}, parent)
+    sought = Sought({old.id}, outdated_by(gists_of(old), new.text), {old.id})
 
     def write() -> None:
         engine.versions.erase(scope, [entry.id for entry in old._entries if entry not in new._entries])
         _write(engine, scope, old, new, edit)
 
-    return _Plan(Version(id=old.id, text=old.text, at=old.at), new.text, sought, old.id, write)
+    return _Plan(Version(id=old.id, text=old.text, at=old.at), new.text, sought, old.id, write, (), _if_expired(new))
 
 
 def _plan_for_entry(engine: Engine, scope: Scope, sayings: list[Saying], text: str | None, edit: Edit) -> _Plan:
@@ -161,7 +171,11 @@ def _plan_for_entry(engine: Engine, scope: Scope, sayings: list[Saying], text: s
     sources = engine.journal.table.get(scope, [saying.source for saying in sayings])
     source, entry = sources.get(last.source), SetEntry(last.id, last.kind, text)
     # A pin, an expiry or metadata is for this sentence, and not for others that were said with it.
-    is_apart = source and source.text != last.text and (edit.fields or edit.metadata)
+    is_apart = bool(source and source.text != last.text and (edit.fields or edit.metadata))
+    # It lasts as long as the longest-lived of the places in which it was said.
+    ends = [sources[saying.source].expires_at if saying.source in sources else None for saying in sayings]
+    expires_at = None if None in ends else max(filter(None, ends))
+    is_apart |= bool(source and source.expires_at != expires_at)
     if source and source.kind != "task" and last.text in source.text and not (edit.is_models or is_apart):
         old = source
         new = _edited(old, _substituted(old.text, last.text, text), edit)
@@ -170,7 +184,7 @@ def _plan_for_entry(engine: Engine, scope: Scope, sayings: list[Saying], text: s
         old = None
         note = Episode(id=last.id if edit.is_models else id_or_new(None), kind="note", text=text, at=last.at)
         note = replace(note, speaker=last.speaker, role="user", metadata=source.metadata if source else {})
-        new = _edited(note, text, edit)
+        new = _edited(replace(note, text=last.text, expires_at=expires_at), text, edit)
         new = replace(new, role="assistant") if edit.is_models else replace(new, _entries=(entry,))
     if new.pinned != (last.kind == "pinned"):
         new = replace(new, _entries=(entry._replace(kind="pinned"),) if new.pinned else ())
@@ -190,9 +204,16 @@ def _plan_for_entry(engine: Engine, scope: Scope, sayings: list[Saying], text: s
         *(echo_of(scope, s.source, sources[s.source].kind, "said it", s.text) for s in others if s.source in sources),
         *(echo_of(scope, id, "fact", "repeated it", t, True) for id, t in engine.facts.texts(scope, told).items()),
     ]
-    # `write` changes the sources, so what repeats it within a task is cut there.
-    sought = Sought({last.id, *told}, gists, {saying.source for saying in sayings})
-    return _Plan(Version(id=last.id, text=last.text, at=last.at), text, sought, new.id, write, removed)
+    sought = Sought({last.id, new.id, *told}, gists, {saying.source for saying in sayings})
+    return _Plan(
+        Version(id=last.id, text=last.text, at=last.at),
+        text,
+        sought,
+        new.id,
+        write,
+        removed if gists else (),
+        _if_expired(new),
+    )
 
 
 def _plan_for_fact(engine: Engine, scope: Scope, stored: Stored, edit: Edit) -> _Plan:
@@ -203,9 +224,8 @@ def _plan_for_fact(engine: Engine, scope: Scope, stored: Stored, edit: Edit) -> 
             "to end it, use add_fact with valid_to."
         )
     old = fact_near(stored, now)
-    subject, relation, object_ = claim_of(triple_in(edit.text, old) if isinstance(edit.text, str) else edit.text, now)[
-        :3
-    ]
+    parts = triple_in(edit.text, old) if isinstance(edit.text, str) else edit.text
+    subject, relation, object_, *_ = claim_of(parts, now)
     new = replace(old, subject=subject, relation=relation, object=object_)
     gists = outdated_by(gists_of_fact(old, scope.user_id), new.text)
     # What it came from says the old thing, so it is no evidence for the new.
@@ -228,7 +248,16 @@ def _plan_for_fact(engine: Engine, scope: Scope, stored: Stored, edit: Edit) -> 
 def _substituted(whole: str, old: str, new: str) -> str:
     """The sentence keeps its stop, or it would run into the next one and take that out of the profile."""
     stop = old[len(old.rstrip(_STOPS)) :]
-    return new if whole == old else whole.replace(old, new if new.endswith(tuple(_STOPS)) else new + stop)
+    if whole == old:
+        return new
+    ending = f"(?:[{_STOPS}]*)" if new.endswith(tuple(_STOPS)) and not stop else ""
+    return re.sub(re.escape(old) + ending, lambda _: new if new.endswith(tuple(_STOPS)) else new + stop, whole)
+
+
+def _if_expired(episode: Episode) -> str | None:
+    if episode.expires_at and episode.expires_at <= datetime.now(UTC):
+        return f"It expired at {episode.expires_at:%Y-%m-%d %H:%M} UTC, and so is not recalled."
+    return None
 
 
 def _edited(old: Episode, text: str, edit: Edit) -> Episode:
@@ -245,6 +274,9 @@ def _edited(old: Episode, text: str, edit: Edit) -> Episode:
 
 def _write(engine: Engine, scope: Scope, old: Episode | None, new: Episode, edit: Edit) -> None:
     if old and replace(old, metadata=new.metadata, expires_at=new.expires_at) == new:
-        engine.journal.table.relabel(scope, new)
+        table = engine.journal.table
+        turns = table.get(scope, table.children(scope, [new.id])).values()
+        for episode in new, *(replace(turn, metadata=new.metadata) for turn in turns):
+            table.relabel(scope, episode)
     else:
         engine.journal.write(scope, [new], zone=edit.zone)

@@ -6,7 +6,7 @@ from datetime import UTC, tzinfo
 from types import MappingProxyType
 
 from hindsight_core.episodic.occasions import is_burst, outlook_words, seen_words
-from hindsight_core.episodic.records import Episode, EpisodeHit, Part
+from hindsight_core.episodic.records import Episode, EpisodeHit, Part, version_of
 from hindsight_core.episodic.speakers import named_speaker
 from hindsight_core.recall.blocks import Block, corrected
 from hindsight_core.text.utterances import asks, gist_of, subject_terms, words_of
@@ -32,7 +32,7 @@ class _Line:
         episode = self.part.episode
         label = f"({self.label}) " if self.label else ""
         alike = f" ({self.count} like this)" if self.count > 1 else ""
-        ending = corrected(episode.at, episode.updated_at, zone) + alike
+        ending = corrected(episode.at, episode.updated_at, zone) * (episode.kind != "task") + alike
         return f"- {episode.at.astimezone(zone).date()} {label}{_said(episode, text)}{ending}"
 
 
@@ -60,7 +60,7 @@ def episode_block(
         label = _label(episode, hit)
         line = lines.setdefault((label, episode.speaker, _sameness(part, owner)), _Line(part, label))
         line.count += hit.count if hit and not (hit.is_corrected or is_burst(hit.occasions, hit.count)) else 1
-        line.tells[episode.id] = episode.text
+        line.tells[episode.id] = version_of(episode)
         if hit and hit.procedure:
             line.tells = dict.fromkeys(hit.procedure.sources, "") | line.tells
         if part.place > line.part.place:

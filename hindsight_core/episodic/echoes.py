@@ -5,8 +5,8 @@ the memory. Whatever else comes near is for the caller to report.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -32,6 +32,9 @@ from hindsight_core.text.utterances import asks, words_of
 _NEEDLE_LETTERS, _MOST_NEEDLES = 3, 200
 _READ_CHARS, _ASKED_CHARS = 2_000, 200
 _FEW_TERMS = 6
+_MOST_SHARING, _MOST_WEIGHED = 30, 8
+_MOST_OTHER_TERMS = 2
+_LEANS_BACK = re.compile(r"(?:It|Its|They|Their)\b")
 _CODE = re.compile(r"(?!(?:19|20)\d\d\Z)\A\D*\d{4}")
 _WORD = re.compile(r"\w")
 _PIECE = re.compile(r"\w+(?:[.@/-]\w+)*")
@@ -94,19 +97,31 @@ class Echoes:
 
         def by_model(text: str | None) -> str | None:
             at, is_about_user = episode.ended_at or episode.at, episode.kind in ("note", "conversation")
-            return without(text, lambda each: self.repeats(each, asked, at, is_reply_to_it, is_about_user), gone)
+            follows_an_echo = False
+
+            def is_gone(clause: str) -> bool:
+                """What began with "It" would now seem to be about something else."""
+                nonlocal follows_an_echo
+                leans = follows_an_echo and not is_about_user and bool(_LEANS_BACK.match(clause))
+                follows_an_echo = self.repeats(clause, asked, at, is_reply_to_it, is_about_user)
+                return follows_an_echo or leans
+
+            return without(text, is_gone, gone)
 
         def by_person(text: str | None) -> str | None:
-            is_asker = bool(self.askers & {episode.id, episode.parent_id})
-            return without(text, lambda each: self.asks_to_store(each, is_known=is_asker), gone)
+            asking = self._requests_in(text or "", is_known=bool(self.askers & {episode.id, episode.parent_id}))
+            return without(text, asking.__contains__, gone, finely=True)
 
         if episode.kind == "task":
             task = replace(episode, request=by_person(episode.request), answer=by_model(episode.answer))
             if not gone:
                 return episode, gone
-            texts = [*gone, *(gist.text for gist in self.gists)]
+
+            def in_step(text: str) -> str:
+                return blanked(text, [*gone, *self.quoted_in(text)], "")
+
             steps = (
-                replace(s, arguments=blanked(s.arguments, texts, ""), result=blanked(s.result, texts, ""))
+                replace(s, arguments=reworded(s.arguments, in_step), result=reworded(s.result, in_step))
                 for s in task.steps
             )
             task = replace(task, steps=tuple(steps))
@@ -122,10 +137,10 @@ class Echoes:
         self, sentence: str, request: str, at: datetime, is_reply_to_it: bool = False, is_about_user: bool = False
     ) -> bool:
         """Whether a model's sentence, in answer to `request`, says one of the gists again."""
-        if not (gists := self._marked_in(sentence)):
+        if not (gists := [gist for gist in self._marked_in(sentence) if not gist.until or at <= gist.until]):
             return False
         marks = self.marks_in(sentence)
-        if is_reply_to_it and (len(marks) > 1 or any(marks & (self.unshared | gist.values) for gist in gists)):
+        if is_reply_to_it and (len(marks) > 1 or any(marks & gist.values for gist in gists) or marks & self.unshared):
             return True
         request = request[:_READ_CHARS]
         return any(self._weight(sentence, request, gist, at, is_about_user) >= 1 for gist in gists)
@@ -179,20 +194,36 @@ class Echoes:
             weight += WEIGHTS.meaning * self.nearness(gist.text, f"{request[:_ASKED_CHARS]} {sentence}")
         return weight
 
-    def asks_to_store(self, sentence: str, *, is_known: bool = False) -> bool:
-        """Whether a person's sentence is the one that had a gist stored, or asks to forget one."""
-        if not (gists := self._marked_in(sentence)):
-            return False
-        said = roots_in(sentence)
-        if is_known:
-            return not asks(sentence) or any(covers(said, gist) for gist in gists)
-        return bool(ASKS_TO_STORE.search(sentence)) and any(covers(said, gist) for gist in gists)
+    def quoted_in(self, text: str) -> set[str]:
+        """The gists that stand in it to the letter."""
+        sentences = (text[start:end] for start, end in sentence_spans(text)) if self.marks_in(text) else ()
+        return {gist.text for sentence in sentences for gist in self._marked_in(sentence) if gist.text in sentence}
+
+    def _requests_in(self, text: str, *, is_known: bool) -> set[str]:
+        """The parts of a person's message that had a gist stored, or ask to forget one, and say little else.
+
+        Args:
+            is_known: Whether the message is known to have had one stored, in whatever words.
+        """
+        asking, likeliest = set(), list[tuple[int, str]]()
+        for spans in clauses_in(text, finely=True) if self.marks_in(text) else ():
+            sentence = text[spans[0][0] : spans[-1][1]]
+            gists, has_cue = self._marked_in(sentence), bool(ASKS_TO_STORE.search(sentence))
+            whole = [gist for gist in gists if covers(roots_in(sentence), gist)]
+            if not (is_known and (whole or not asks(sentence))):
+                gists = [gist for gist in whole if has_cue and not gist.until]
+            for part in (text[start:end] for start, end in spans):
+                for gist in (gist for gist in gists if roots_in(part) & gist.marks):
+                    others = len(specific_in(part) - gist.terms)
+                    if not others or (covers(roots_in(part), gist) and others <= _MOST_OTHER_TERMS + has_cue):
+                        asking.add(part)
+                    elif is_known and others < _MOST_OTHER_TERMS + has_cue:
+                        likeliest.append((others, part))
+        return asking or {part for _, part in sorted(likeliest)[:1]}
 
     def with_requests_blanked(self, text: str, blank: str) -> str:
         """With `blank` for the gists' own words, in each sentence that asks to store or forget one."""
-        asking: list[str] = []
-        without(text, self.asks_to_store, asking)
-        for clause in asking:
+        for clause in self._requests_in(text, is_known=False):
             text = text.replace(clause, _PIECE.sub(lambda word: blank if self.marks_in(word[0]) else word[0], clause))
         return text
 
@@ -201,24 +232,30 @@ class Echoes:
         for sentence in (text[start:end] for start, end in sentence_spans(text)):
             said = roots_in(sentence)
             for gist in self._marked_in(sentence):
-                if any(map(is_name, gist.values & gist.marks & said)) or covers(said, gist):
+                names = set(filter(is_name, gist.values & gist.marks)) or gist.values & gist.marks
+                if names & said or covers(said, gist):
                     return sentence
         return None
 
     def _marked_in(self, sentence: str) -> list[Gist]:
-        gists = dict.fromkeys(gist for mark in self.marks_in(sentence) for gist in self._by_mark[mark])
+        """The likeliest. Among thousands of gists, a mark that most of them have tells none from the rest."""
+        marks = sorted(self.marks_in(sentence))
+        shared = Counter(gist for mark in marks for gist in self._by_mark[mark][:_MOST_SHARING])
+        gists = (gist for gist, _ in shared.most_common(_MOST_WEIGHED))
         return [gist for gist in gists if not (gist.successors and gist.successors <= roots_in(sentence))]
 
 
-def without(text: str | None, is_gone: Callable[[str], bool], gone: list[str]) -> str | None:
+def without(text: str | None, is_gone: Callable[[str], bool], gone: list[str], *, finely: bool = False) -> str | None:
     """Without the sentences and clauses that are, which are added to `gone`. None if no word is left."""
     pieces, end, count = [], 0, len(gone)
-    for spans in clauses_in(text := text or ""):
-        clauses = [text[start:stop] for start, stop in spans]
-        kept = [clause for clause in clauses if not is_gone(clause)]
-        if kept != clauses:
-            gone += [clause for clause in clauses if clause not in kept]
-            rest = "; ".join(kept) + "." * bool(kept and kept[-1] != clauses[-1])
+    for spans in clauses_in(text := text or "", finely=finely):
+        fates = [is_gone(text[start:stop]) for start, stop in spans]
+        if any(fates):
+            gone += [text[start:stop] for (start, stop), goes in zip(spans, fates, strict=True) if goes]
+            kept = [at for at, goes in enumerate(fates) if not goes]
+            # Each keeps the word that joined it to the one before.
+            rest = "".join(text[spans[at - 1][1] if at != kept[0] else spans[at][0] : spans[at][1]] for at in kept)
+            rest += "." * bool(kept and fates[-1])
             pieces.append(text[end : spans[0][0]] + rest if kept else text[end : spans[0][0]].rstrip(" "))
             end = spans[-1][1]
     if len(gone) == count:
@@ -227,14 +264,14 @@ def without(text: str | None, is_gone: Callable[[str], bool], gone: list[str]) -
     return left if _WORD.search(left) else None
 
 
-def blanked(value: Any, texts: Iterable[str], blank: str) -> Any:
-    """A value of JSON, with `blank` wherever one of the texts stood in a string."""
-    listed = "|".join(map(re.escape, sorted(set(texts), key=len, reverse=True))) or "(?!)"
-    pattern = re.compile(f"(?<![A-Za-z0-9])(?:{listed})(?![A-Za-z0-9])")
-    return reworded(value, lambda text: pattern.sub(blank, text))
+def blanked(text: str, parts: Collection[str], blank: str) -> str:
+    """With `blank` wherever one of the parts stood whole."""
+    listed = "|".join(map(re.escape, sorted({part for part in parts if part in text}, key=len, reverse=True)))
+    return re.sub(f"(?<![A-Za-z0-9])(?:{listed})(?![A-Za-z0-9])", blank, text) if listed else text
 
 
 def reworded(value: Any, reword: Callable[[str], str]) -> Any:
+    """A value of JSON, with each of its strings reworded."""
     if isinstance(value, dict):
         return {key: reworded(item, reword) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,9 +1,11 @@
 """What a memory says, sentence by sentence, in the terms by which its echoes are known."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.speakers import is_by_model
@@ -14,15 +16,18 @@ from hindsight_core.text.utterances import asks, is_filler, is_general
 _MOST_OF_IT = 0.7
 _ROOT_LETTERS = 5
 _SMALL_NUMBER_DIGITS = 2
+_MOST_SHARING = 50
+_STOPS = ".!。！"
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 _PERSONS = re.compile("[我你您]|用户")
 _FRAME = frozenset(
     terms_of("user customer im remember forget note noted save store hi hello ok okay yes thanks actually btw")
 )
-_VALUE = re.compile(r"(?<![\w'’])(?:[\w.@/-]*\d[\w.@/-]*|(?<=[\w,] )[A-ZÀ-ÖØ-ÞА-Я][\w-]+)")
+_VALUE = re.compile(r"(?<![\w'’.@/-])(?:(?=[\w.@/-]*?\d)[\w.@/-]++|(?<=[\w,] )[A-ZÀ-ÖØ-ÞА-Я][\w-]+)")
 _CLAUSE_BREAK = re.compile(
     r";\s+|,? (?:and|but) (?=(?:I|[Mm]y|[Ww]e|[Oo]ur|[Yy]our?)\b)|, (?:so )?(?=(?:wh(?:at|ere|ich)|how|can you)\b)"
 )
+_FINE_BREAK = re.compile(f"{_CLAUSE_BREAK.pattern}|,? and ")
 FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine|we|our|ich|mein\w*|je|mon|yo|mi|soy|vivo)\b|我", re.IGNORECASE)
 _THE_USER = re.compile(r"\b(?:user|customer)\b|用户", re.IGNORECASE)
 # "You can" and "would you" offer something. They say nothing of the user.
@@ -37,6 +42,7 @@ ASKS_TO_STORE = re.compile(
     r"|merk|vergiss|recuerda|olvida|retiens|oublie)\b|记住|记下|记一下|忘[记掉了]",
     re.IGNORECASE,
 )
+_OF_ANOTHER = re.compile(r"\A(?:my|our) \w+", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:not|never|no longer)\b|n['’]t\b|[不没]", re.IGNORECASE)
 
 
@@ -56,6 +62,8 @@ class Gist:
     """Then what a model said before it is no echo of it."""
     successors: frozenset[str] = frozenset()
     """After an update, the terms that came in. A sentence with all of them is up to date."""
+    until: datetime | None = None
+    """When it expired. Nothing that was said later came from it."""
 
 
 def gists_in(text: str, at: datetime, *, is_models: bool = False, value: str = "") -> list[Gist]:
@@ -68,27 +76,35 @@ def gists_in(text: str, at: datetime, *, is_models: bool = False, value: str = "
         marks = values | (specific_in(value) & terms or specific_in(clause))
         is_question = asks(clause) and not ASKS_TO_STORE.search(clause)
         if marks and (is_personal or len(terms) > 1) and not (is_question or is_filler(clause)):
-            gists.append(Gist(clause.rstrip(".!。！"), at, terms, values, marks, is_personal, is_models))
+            gists.append(Gist(clause.rstrip(_STOPS), at, terms, values, marks, is_personal, is_models))
     return gists
 
 
-def gists_of(episode: Episode) -> list[Gist]:
+def gists_of(episode: Episode, *, has_expired: bool = False) -> list[Gist]:
     """Only notes and turns have any: tasks that are alike are separate errands."""
     is_models = episode.kind == "turn" and is_by_model(episode)
-    return gists_in(episode.text, episode.at, is_models=is_models) if episode.kind in ("note", "turn") else []
+    gists = gists_in(episode.text, episode.at, is_models=is_models) if episode.kind in ("note", "turn") else []
+    return [replace(gist, until=episode.expires_at) for gist in gists] if has_expired else gists
 
 
 def outdated_by(gists: Iterable[Gist], new: str) -> list[Gist]:
     """Those that the new text no longer says, marked by what has gone from them."""
-    outdated = []
-    clauses = [new[start:end] for spans in clauses_in(new) for start, end in spans]
-    for gist in gists:
-        heir = max(clauses, key=lambda clause: (len(roots_in(clause) & gist.terms), gist.text in clause), default="")
+    clauses = [new[start:end].rstrip(_STOPS) for spans in clauses_in(new) for start, end in spans]
+    outdated, unchanged = [], set(clauses)
+    by_term: defaultdict[str, list[str]] = defaultdict(list)
+    for clause in clauses:
+        for term in sorted(roots_in(clause)):
+            by_term[term].append(clause)
+    for gist in (gist for gist in gists if gist.text not in unchanged):
+        shared = Counter(clause for term in sorted(gist.terms) for clause in by_term[term][:_MOST_SHARING])
+        heir = max(shared, key=shared.__getitem__, default=clauses[0] if len(clauses) == 1 else "")
         if gone := gist.terms - roots_in(heir):
             marks = gist.values & gone or gist.marks & gone or gone
             outdated.append(replace(gist, marks=marks, successors=values_in(heir) - gist.terms))
         elif bool(_DENIAL.search(gist.text)) != bool(_DENIAL.search(heir)):
             outdated.append(gist)
+        elif _OF_ANOTHER.match(heir) and not _OF_ANOTHER.match(gist.text) and roots_in(heir) > gist.terms:
+            outdated.append(replace(gist, successors=roots_in(heir) - gist.terms))  # "I" has become "my son".
     return outdated
 
 
@@ -96,11 +112,19 @@ def statements_in(text: str) -> list[str]:
     return [clause for spans in clauses_in(text) for start, end in spans if not asks(clause := text[start:end])]
 
 
-def clauses_in(text: str) -> list[list[tuple[int, int]]]:
-    """For each sentence, the spans of its parts that could stand alone."""
+def clauses_in(text: str, *, finely: bool = False) -> list[list[tuple[int, int]]]:
+    """For each sentence, the spans of its parts that could stand alone. `finely` splits at every "and"."""
     sentences = []
     for start, end in sentence_spans(text):
-        edges = [start, *(edge for each in _CLAUSE_BREAK.finditer(text, start, end) for edge in each.span()), end]
+        edges = [
+            start,
+            *(
+                edge
+                for each in (_FINE_BREAK if finely else _CLAUSE_BREAK).finditer(text, start, end)
+                for edge in each.span()
+            ),
+            end,
+        ]
         sentences.append(list(zip(edges[::2], edges[1::2], strict=True)))
     return sentences
 
@@ -125,6 +149,7 @@ def _roots(terms: Iterable[str]) -> frozenset[str]:
     return frozenset(term[:_ROOT_LETTERS] if term.isalpha() else term for term in terms)
 
 
+@lru_cache(maxsize=64)
 def roots_in(text: str) -> frozenset[str]:
     return _roots(_telling(text))
 

@@ -11,7 +11,7 @@ from hindsight_core.episodic.finder import EpisodeFinder, Matches
 from hindsight_core.episodic.journal import Journal
 from hindsight_core.episodic.last_time import last_conversation
 from hindsight_core.episodic.ranking.candidates import CandidateSearch
-from hindsight_core.episodic.records import EpisodeHit, with_speaker
+from hindsight_core.episodic.records import EpisodeHit, version_of, with_speaker
 from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.telling import LaterThan, Telling, Weigh
 from hindsight_core.kind import Found, MemoryFilter, MemoryKind, Replacement, Search
@@ -104,28 +104,33 @@ class Episodes(MemoryKind):
         return self._erase(scope, ids)
 
     def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
-        return {id: text for id, (_, text) in self._journal.table.texts(scope, ids).items()}
+        return {id: said.text for id, said in self._journal.table.texts(scope, ids).items()}
 
     def dependents(self, scope: Scope, ids: Sequence[str], matching: MemoryFilter | None) -> list[str]:
         return self._journal.table.children(scope, ids)
 
     def revise(self, scope: Scope, shown: Mapping[str, str], zone: tzinfo) -> dict[str, list[Replacement]]:
-        """A note that was written again, has expired or is gone. A task that was is only fuller, and still true."""
+        """One that has expired, gone or been changed. A task that was written again is only fuller, and still true."""
         table, waiting = self._journal.table, dict(shown)
         expired = table.expired(scope.layers(), datetime.now(UTC))
         changed: dict[str, Scope] = {}
         for layer in scope.layers():
-            for id, (kind, text) in table.texts(layer, list(waiting)).items():
+            for id, (kind, text, is_updated) in table.texts(layer, list(waiting)).items():
                 if (layer, id) in expired:
                     continue
-                if kind not in ("note", "turn") or short_hash(text) == waiting[id]:
-                    del waiting[id]
-                else:
+                if (kind in ("note", "turn") and short_hash(text) != waiting[id]) or (kind == "task" and is_updated):
                     changed.setdefault(id, layer)
-        notes = [note for id in waiting.keys() & changed for note in table.get(changed[id], [id]).values()]
-        return {id: [] for id in waiting} | {
-            n.id: [Replacement(n.id, n.text, f"- {n.at.astimezone(zone).date()} {with_speaker(n)}")] for n in notes
-        }
+                else:
+                    del waiting[id]
+        revised: dict[str, list[Replacement]] = {id: [] for id in waiting}
+        for new in (e for id in waiting.keys() & changed for e in table.get(changed[id], [id]).values()):
+            # A task that only lent its steps to another's line was shown with no words of its own.
+            if waiting[new.id] in (short_hash(version_of(new)), short_hash("")):
+                del revised[new.id]
+            else:
+                line = f"- {new.at.astimezone(zone).date()} {with_speaker(new)}"
+                revised[new.id] = [Replacement(new.id, version_of(new), line)]
+        return revised
 
     def erase_user(self, user_id: str) -> None:
         self._index.remove_user(user_id)

@@ -78,8 +78,13 @@ class Episode(Displayed):
     expires_at: datetime | None = None
     """From then on it is not recalled or listed."""
     updated_at: datetime | None = None
-    """When `Memory.update` last changed its text."""
+    """When `Memory.update` last changed its text or, for a task, when an echo was cut from it."""
     _entries: tuple[SetEntry, ...] = field(default=(), repr=False)
+
+
+def version_of(episode: Episode) -> str:
+    """It differs once what a prompt may have told of the episode does. A task's text leaves out most of its answer."""
+    return f"{episode.text} {episode.updated_at}" if episode.kind == "task" and episode.updated_at else episode.text
 
 
 def with_speaker(episode: Episode) -> str:

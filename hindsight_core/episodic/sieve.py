@@ -1,5 +1,6 @@
 """What a recall's filter, and expiry, keep from it."""
 
+import heapq
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,14 +9,17 @@ from functools import cached_property
 from hindsight_core.episodic.echoes import Echoes
 from hindsight_core.episodic.gists import gists_of
 from hindsight_core.episodic.records import Episode, EpisodeHit, Key, by_scope
+from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import MemoryFilter, Search
 from hindsight_core.model.scope import Scope
 from hindsight_core.recall.where import Where, contradicts, matches
+from hindsight_core.text.terms import STOP_WORDS
+from hindsight_core.text.utterances import words_of
 
 # Listing more ids than this costs more than searching without them, and sifting what is found.
 _MOST_LISTED = 3_000
-_MOST_EXPIRED_READ = 200
+_MOST_EXPIRED_READ = 50
 
 
 class Sieve:
@@ -34,9 +38,11 @@ class Sieve:
         if not self.is_needed:
             return hits
         admitted = [hit for hit in hits if self.admits(hit.scope, hit.episode)]
-        if not (admitted and self._search.expired):
+        by_models = [hit for hit in admitted if hit.episode.answer or is_by_model(hit.episode)]
+        if not (by_models and self._search.expired):
             return admitted
-        cut = ((hit, self._echoes.cut(hit.episode, self._table.request_of(hit.scope, hit.episode))) for hit in admitted)
+        echoes = self._echoes_in(by_models)
+        cut = ((hit, echoes.cut(hit.episode, self._table.request_of(hit.scope, hit.episode))) for hit in admitted)
         return [replace(hit, episode=left, text=left.text) for hit, (left, _) in cut if left]
 
     def admitted_among(self, scope: Scope, ids: Sequence[str]) -> set[str]:
@@ -65,10 +71,20 @@ class Sieve:
                 return found if is_all else {layer: [*self.admitted_among(layer, ids)] for layer, ids in found.items()}
         return None
 
+    def _echoes_in(self, hits: Sequence[EpisodeHit]) -> Echoes:
+        """Those of the expired memories that share most words with what a model said in the hits."""
+        said = {word for hit in hits for word in words_of(hit.episode.answer or hit.text)} - STOP_WORDS
+        nearest = heapq.nlargest(_MOST_EXPIRED_READ, self._expired_words, key=lambda pair: len(said & pair[1]))
+        expired = self._table.load([key for key, _ in nearest]).values()
+        return Echoes([gist for episode in expired for gist in gists_of(episode, has_expired=True)])
+
     @cached_property
-    def _echoes(self) -> Echoes:
-        expired = self._table.load(list(self._search.expired)[:_MOST_EXPIRED_READ])
-        return Echoes([gist for episode in expired.values() for gist in gists_of(episode)])
+    def _expired_words(self) -> list[tuple[Key, set[str]]]:
+        return [
+            ((scope, id), set(words_of(said.text)))
+            for scope, ids in by_scope(self._search.expired).items()
+            for id, said in self._table.texts(scope, ids).items()
+        ]
 
 
 def ruled_out(table: EpisodeTable, search: Search, sources: Sequence[Key]) -> set[Key]:

@@ -44,6 +44,12 @@ class Filed(NamedTuple):
     owner: str | None = None
 
 
+class Worded(NamedTuple):
+    kind: str
+    text: str
+    is_updated: bool
+
+
 class EpisodeCount(NamedTuple):
     scope: Scope
     kind: str
@@ -106,9 +112,9 @@ class EpisodeTable(Table):
                 found[id] = replace(found[id], steps=tuple(steps))
         return found
 
-    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, tuple[str, str]]:
-        """Each one's kind and text."""
-        return {id: (kind, text) for id, kind, text in self._select("id, kind, text", scope, "id", ids)}
+    def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, Worded]:
+        rows = self._select("id, kind, text, updated_at", scope, "id", ids)
+        return {id: Worded(kind, text, updated_at is not None) for id, kind, text, updated_at in rows}
 
     def metadata(self, scope: Scope, ids: Sequence[str]) -> dict[str, dict[str, Any]]:
         """Of those that have any."""

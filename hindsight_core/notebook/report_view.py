@@ -55,6 +55,8 @@ def correction_html(correction: Correction) -> Html:
     if correction.conversations:
         cut = labelled_ids("To cut from" if is_dry else "Cut from", correction.conversations, MOST_ROWS)
         lines.append([faint("Conversations"), cut])
+    if correction.warning:
+        lines.append([faint("Note"), correction.warning])
     parts = [
         tag("div", *state, style="margin:4px 0"),
         rows(_WIDTHS, lines),

@@ -46,8 +46,10 @@ class Block:
 
 def corrected(at: datetime, updated_at: datetime | None, zone: tzinfo) -> str:
     """An updated memory keeps its date. Without this ending, a stale line from in between would read as the later."""
-    day = updated_at and updated_at.astimezone(zone).date()
-    return f" (corrected {day})" if day and day > at.astimezone(zone).date() else ""
+    if updated_at is None:
+        return ""
+    day = updated_at.astimezone(zone).date()
+    return f" (corrected {day})" if day > at.astimezone(zone).date() else " (corrected)"
 
 
 def fit(blocks: Sequence[Block], max_tokens: int) -> dict[str, list[str]]:

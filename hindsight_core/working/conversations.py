@@ -80,17 +80,15 @@ class Conversations:
             erased.append(self._traces.erase_quoting(scope, [_summary_id(id)]))
             return bool(self._journal.remove(scope, [_summary_id(id)])) or any(erased)
 
-    def reword(self, scope: Scope, reworded: Callable[[str], Reword], *, dry_run: bool) -> list[str]:
-        """`reworded` is given each conversation's id. Returns those that changed, whose traces are erased."""
-        changed = {
-            id
-            for store in self._erasable
-            for id in store.heads(scope)
-            if Log(store, scope, id).reword(reworded(id), dry_run=dry_run)
-        }
-        for id in () if dry_run else changed:
-            with self._journal.erasing(scope):
-                self._traces.erase_where(scope, MemoryFilter(session_id=id))
+    def reword(self, scope: Scope, reworded: Reword, *, dry_run: bool) -> list[str]:
+        """Returns the ids of those that changed, whose traces are erased. Redis comes last, since it may be down."""
+        changed = set()
+        for store in reversed(self._erasable):
+            for id in store.heads(scope):
+                if Log(store, scope, id).reword(reworded, dry_run=dry_run):
+                    changed.add(id)
+                    if not dry_run:
+                        self._erase_traces(scope, id)
         return sorted(changed)
 
     def erase_user(self, user_id: str) -> None:
@@ -116,9 +114,12 @@ class Conversations:
             self._redis.close()
 
     def _finish_clearing(self, scope: Scope, id: str) -> None:
+        self._erase_traces(scope, id)
+        self._scrub()
+
+    def _erase_traces(self, scope: Scope, id: str) -> None:
         with self._journal.erasing(scope):
             self._traces.erase_where(scope, MemoryFilter(session_id=id))
-        self._scrub()
 
     def _store(self, options: WorkingOptions) -> LogStore:
         return self._lasting if options.persist else self._in_process

@@ -15,8 +15,8 @@ from hindsight_core.working.storage import Head, LogStore, RecordKind
 
 T = TypeVar("T")
 
-Reword = Callable[[list[Message], list[dict[str, Any]]], tuple[list[Message], list[dict[str, Any]]]]
-"""From a log's messages and its condensations, in JSON, to as many of each."""
+Reword = Callable[[str, list[Message], list[dict[str, Any]]], tuple[list[Message], list[dict[str, Any]]]]
+"""From a log's id, its messages and its condensations, in JSON, to as many of each."""
 
 MAX_MESSAGE_CHARS = 30_000_000
 """As JSON, so with its images."""
@@ -109,7 +109,7 @@ class Log:
         def read(head: Head) -> tuple[Head, dict[tuple[RecordKind, int], str]]:
             messages = self._read("message", [range(head.messages)])
             records = self._read("condensation", [range(head.condensations)])
-            new = reworded(list(messages.values()), list(records.values()))
+            new = reworded(self.id, list(messages.values()), list(records.values()))
             kinds: list[tuple[RecordKind, dict[int, Any]]] = [("message", messages), ("condensation", records)]
             return head, {
                 (kind, number): _dumps(after)

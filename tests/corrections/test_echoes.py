@@ -1,8 +1,12 @@
 """Forgetting takes the request to store a memory, and the answers that repeated it. The chat models are scripted."""
 
+import json
+
 import pytest
 
-from hindsight_core import EmbedderMismatchError, Hindsight, NotFoundError
+from hindsight_core import EmbedderMismatchError, Hindsight, NotFoundError, StoreError
+from hindsight_core.working.conversations import Conversations
+from tests.support.chats import user
 from tests.support.corrections import all_stored, talk, texts
 from tests.support.embedders import WordEmbedder
 from tests.support.langchain_agents import track
@@ -69,6 +73,7 @@ def test_forgetting_the_users_words_takes_the_note_that_the_agent_made_of_them(a
         ("I live in Berlin", "A weekend trip?", "Since you're in Berlin, try Potsdam. Take a coat.", "Take a coat."),
         ("I live in Berlin", "What do you know?", "- You live in Berlin\n- You have a cat", "- You have a cat"),
         ("I live in Berlin", "Who am I?", "You live in Berlin and you have a cat.", "you have a cat."),
+        ("I live in Berlin", "A shop near me?", "Since you're in Berlin, try Kaufhof. It opens at 9. Enjoy!", "Enjoy!"),
         ("I'm allergic to peanuts", "A snack?", "Given your peanut allergy, have an apple.", None),
         ("The loom deadline is 3 March", "When is loom due?", "The loom deadline is March 3rd.", None),
         ("我住在柏林", "我住在哪里？", "你住在柏林。", None),
@@ -102,11 +107,12 @@ def test_an_answer_that_only_shares_words_stays(memory, said, request_, answer):
 
 def test_what_stands_on_its_own_is_left_and_reported(memory):
     note = memory.remember("I live in Berlin")
-    again, _ = talk(memory, "I live in Berlin, near the zoo", "Nice.")
+    talk(memory, "I live in Berlin, near the zoo", "Nice.")
     fact = memory.add_fact("Acme", "is based in", "Berlin")
     report = memory.forget(note.id)
-    assert [echo.id for echo in report.left] == [again.id, fact.id]
-    assert all(part in str(report) for part in (again.id, fact.id, "cannot find", "checkpoints"))
+    [entry] = memory.profile()
+    assert [echo.id for echo in report.left] == [entry.id, fact.id]
+    assert all(part in str(report) for part in (entry.id, fact.id, "cannot find", "checkpoints"))
 
 
 def test_a_dry_run_says_the_same_and_changes_nothing(agent, memory, engine, location):
@@ -132,10 +138,10 @@ def test_a_tasks_answer_loses_the_echo_and_keeps_its_steps(memory):
     note = memory.remember("I live in Berlin")
     with memory.task("Where is my parcel?", id="parcel") as task:
         task.step("track", {"order": 7}, result="on its way")
-        task.finish("success", answer="You live in Berlin, so it is quick. It comes on Friday.")
+        task.finish("success", answer="You live in Berlin, so it is quick. The parcel comes on Friday.")
     memory.forget(note.id)
     task = memory.get("parcel")
-    assert (task.answer, len(task.steps), "Berlin" in task.text) == ("It comes on Friday.", 1, False)
+    assert (task.answer, len(task.steps), "Berlin" in task.text) == ("The parcel comes on Friday.", 1, False)
 
 
 def test_echoes_of_a_shared_memory_go_from_every_agent_of_that_user_alone(hindsight):
@@ -168,3 +174,60 @@ def test_the_wrong_embedder_does_not_stop_an_erasure(memory, location):
         again.catch_up()
         found = again.scope("alice", "support").recall("yellow trams")
     assert (found.episodes[0].text, found.degraded) == ("The trams are yellow.", None)
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "left"),
+    [
+        ("I am allergic to peanuts. I don't eat meat.", "The user is vegetarian", None),
+        ("I am allergic to peanuts and live in Berlin.", "The user lives in Berlin", "I am allergic to peanuts."),
+        (
+            "I moved to Berlin. My son goes to school in Berlin.",
+            "The user lives in Berlin",
+            "My son goes to school in Berlin.",
+        ),
+    ],
+)
+def test_the_rest_of_what_the_user_said_stays(agent, memory, said, written, left):
+    agent.say(said, Use("memory_write", {"content": written}), "Noted.")
+    report = memory.forget(memory.episodes(kind="note")[0].id)
+    assert texts(memory) == [left or said, "Noted."]
+    assert bool(report.left) == (left != "I am allergic to peanuts.")
+
+
+def test_a_stored_conversation_keeps_its_form(memory):
+    said = memory.remember("I prefer text messages", speaker="user", session_id="chat")
+    thinking = {"type": "thinking", "thinking": "So you prefer text messages.", "signature": "text"}
+    arguments = json.dumps({"note": "Hi\nI prefer text messages", "to": 7})
+    call = {"id": "1", "type": "function", "function": {"name": "send", "arguments": arguments}}
+    answer = {"role": "assistant", "content": [thinking, {"type": "text", "text": "Understood."}], "tool_calls": [call]}
+    memory.session("chat").extend([user(said.text), answer, {"role": "tool", "tool_call_id": "1", "content": "sent"}])
+    memory.forget(said.id)
+    _, answer, result = memory.session("chat").messages()
+    assert (answer["content"], result["content"]) == ([{"type": "text", "text": "Understood."}], "sent")
+    assert json.loads(answer["tool_calls"][0]["function"]["arguments"]) == {"note": "Hi\n[forgotten]", "to": 7}
+
+
+def test_a_note_is_cut_from_any_conversation_that_has_it_to_the_letter(memory):
+    memory.session("chat").append(user("Hello. My door is the green one on Mill Lane"))
+    memory.forget(memory.remember("My door is the green one on Mill Lane").id)
+    assert memory.session("chat").messages() == [user("Hello. [forgotten]")]
+
+
+def test_conversations_that_cannot_be_reached_are_reported_and_the_memory_goes(memory, monkeypatch):
+    def refuse(*_, **__):
+        raise StoreError("Redis is down.")
+
+    monkeypatch.setattr(Conversations, "reword", refuse)
+    assert "forget_session. Redis is down." in str(memory.forget(memory.remember("I live in Berlin").id))
+    assert memory.episodes() == []
+
+
+def test_one_projects_erasure_leaves_anothers_answers_and_conversations(memory):
+    for project in "loom", "atlas":
+        memory.remember("The deadline is Friday", metadata={"project": project})
+        talk(memory, "When is it?", "The deadline is Friday.", metadata={"project": project})
+    memory.session("atlas").append(user("The deadline is Friday"))
+    assert memory.forget_where(where={"project": "loom"}) == 3
+    assert texts(memory) == ["The deadline is Friday", "When is it?", "The deadline is Friday."]
+    assert memory.session("atlas").messages() == [user("The deadline is Friday")]

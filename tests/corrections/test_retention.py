@@ -6,6 +6,7 @@ import pytest
 
 from hindsight_core import Hindsight, InvalidInputError, RetentionOptions
 from hindsight_core.stores.properties import PropertyTable
+from hindsight_core.threads import Background
 from tests.support.corrections import all_stored, talk, texts
 from tests.turns.frameworks import LangChain
 
@@ -48,7 +49,7 @@ def test_pruning_erases_what_is_past_its_time_for_every_user(location, embedder,
     with Hindsight(location, embedder=embedder, retention=RetentionOptions(max_age_days=90)) as hindsight:
         for memory in hindsight.scope("alice"), hindsight.scope("bob", "sales"):
             memory.remember("My zither is in locker 4471", expires_at=days(-8), at=days(-9))
-            talk(memory, "Where is it?", "Your zither is in locker 4471.")
+            talk(memory, "Where is it?", "Your zither is in locker 4471.", at=days(-8.5))
             memory.remember("Just expired", expires_at=days(-1))
             memory.remember("The quokka is old", at=days(-91))
             memory.add_fact("quokka", "is", "old", at=days(-91))
@@ -85,3 +86,22 @@ def test_writing_prunes_once_a_day_and_only_a_turn_prunes_traces(location, embed
 def test_bad_options_are_named(given):
     with pytest.raises(InvalidInputError, match=next(iter(given))):
         RetentionOptions(**given)
+
+
+def test_what_is_said_again_after_an_expiry_stays(hindsight, memory):
+    memory.remember("I am vegetarian", at=days(-30), expires_at=days(-20))
+    talk(memory, "Remember that I am vegetarian.", "You are vegetarian, noted.")
+    assert hindsight.prune().expired == 1
+    assert texts(memory) == ["Remember that I am vegetarian.", "You are vegetarian, noted."]
+
+
+def test_an_echo_stays_hidden_however_many_expire_later(memory):
+    memory.remember("I am staying in room 412", at=days(-5), expires_at=days(-3))
+    talk(memory, "Which room am I staying in?", "You are staying in room 412.", at=days(-4))
+    memory.remember_many({"text": f"Parking ticket {n}", "expires_at": days(-1)} for n in range(300))
+    assert "412" not in memory.recall("Which room am I staying in?").to_prompt()
+
+
+def test_a_write_starts_no_thread_while_nothing_is_due(memory, monkeypatch):
+    monkeypatch.setattr(Background, "ask", lambda *_, **__: pytest.fail("A fork would inherit its locks."))
+    memory.remember("A note")

@@ -9,7 +9,9 @@ from hindsight_core import AsyncMemory, FactOptions, Hindsight, InvalidInputErro
 from hindsight_core.cli import main
 from hindsight_core.tools import TOOLS
 from tests.support.corrections import all_stored, talk, texts
+from tests.support.langchain_agents import track
 from tests.support.lessons import day, recover
+from tests.support.llamaindex_models import Use
 from tests.turns.frameworks import LangChain, LlamaIndex
 
 
@@ -235,3 +237,73 @@ async def test_the_async_twins(memory):
     assert (await twin.update("due", "The deadline is Friday")).text == "The deadline is Friday"
     assert len(await twin.history("due")) == 2
     assert (await twin.explain("deadline", "due")).is_recalled
+
+
+@pytest.mark.parametrize("framework", [LangChain, LlamaIndex])
+def test_an_entry_that_was_said_and_repeated_in_a_task(memory, framework):
+    agent = framework(memory, [], [track.func])
+    agent.say("I live in Berlin. Track order 7.", Use("track", {"order": 7}), "Since you live in Berlin, soon. Bye!")
+    [before] = agent.say("Did you track order 7?", "Yes.", chat="open")
+    assert "Since you live in Berlin" in before[0][1]
+    memory.update(memory.profile()[0].id, "I live in Lisbon")
+    assert said(memory.profile()) == ["I live in Lisbon"]
+    assert "Berlin" not in str(agent.say("Did you track order 7? Where do I live?", "Yes.", chat="new"))
+    [told], [later] = agent.say("Thanks", "Any time.", chat="open"), agent.say("Bye", "Bye.", chat="open")
+    assert "Replaced by a newer version" in told[-1][1] and "[task]" in told[-1][1].partition("</recalled_changes>")[0]
+    assert later[-1][1] == "Bye"
+
+
+def test_an_entry_that_asked_to_be_remembered(memory):
+    talk(memory, "Remember that I live in Berlin. Do you ship here?", "Yes.")
+    [entry] = memory.profile()
+    memory.update(entry.id, "I live in Lisbon")
+    assert said(memory.profile()) == ["I live in Lisbon"]
+    memory.update(entry.id, "I live in Porto.")
+    assert texts(memory) == ["I live in Porto. Do you ship here?", "Yes."]
+
+
+def test_what_the_user_said_rightly_outlasts_the_agents_wrong_note(memory):
+    message = "I have a severe nut allergy. My phone number is 555-0142."
+    write = Use("memory_write", {"content": "The user's phone number is 555-0124."})
+    LangChain(memory, [], [], own_tools=True).say(message, write, "Noted.")
+    memory.update(memory.episodes(kind="note")[0].id, "The user's phone number is 555-0142.")
+    assert message in texts(memory)
+
+
+def test_a_source_loses_only_the_fact(memory):
+    note = memory.remember("I work at Acme. My son has asthma and is insured through Acme.")
+    report = memory.update(memory.add_fact("I", "works at", "Acme", sources=[note.id]).id, "Globex")
+    assert texts(memory) == ["My son has asthma and is insured through Acme."]
+    assert len(report.left) == 1
+
+
+def test_a_correction_is_read_after_other_wordings_of_what_it_corrected(memory):
+    for number, text in enumerate(["I live in Porto.", "I have a cat.", "As I said, I am based in Porto."]):
+        talk(memory, text, "Noted.", at=day(number))
+    home, cat, again = memory.profile()
+    assert [echo.id for echo in memory.update(home.id, "I live in Braga.").left] == [again.id]
+    assert [entry.id for entry in memory.profile()] == [cat.id, again.id, home.id]
+
+
+def test_an_entry_lasts_as_long_as_it_would_have(memory):
+    memory.remember("I am allergic to peanuts", at=day(0))
+    memory.remember("I am allergic to peanuts", at=day(1), expires_at=day(9_000))
+    memory.update(memory.profile()[0].id, "I am allergic to walnuts")
+    assert said(memory.recall("a snack", profile=True, now=day(9_001)).profile) == ["I am allergic to walnuts"]
+
+
+def test_a_change_of_person_outdates_an_answer(memory):
+    note = memory.remember("I'm allergic to peanuts.")
+    talk(memory, "A snack?", "Given your peanut allergy, skip the satay.")
+    assert len(memory.update(note.id, "My son is allergic to peanuts.").removed) == 1
+
+
+def test_a_tasks_turns_follow_its_metadata_and_are_not_updated_apart(location, embedder):
+    with Hindsight(location, embedder=embedder, write_strategy="turn_level") as hindsight:
+        memory = hindsight.scope()
+        with memory.task("I live in Berlin", id="task", metadata={"project": "loom"}) as task:
+            task.finish(answer="Fine")
+        memory.update("task", metadata={"project": "atlas"})
+        assert len(memory.episodes(where={"project": "atlas"})) == 3
+        with pytest.raises(InvalidInputError, match="part of the task 'task'"):
+            memory.update("task#turn-1", "I live in Lisbon")

@@ -146,5 +146,5 @@ async def test_asking_what_is_remembered_gets_a_list_that_can_be_corrected(conne
         assert (listed.count("I live in Berlin"), listed.count("loom deadline")) == (1, 1)
         [id] = re.findall(r"\[id (\S+)\] \S+ I live in Berlin", listed)
         await ask(client, "memory_update", id=id, content="I live in Lisbon")
-        assert await ask(client, "memory_list") == listed.replace("Berlin", "Lisbon")
+        assert await ask(client, "memory_list") == listed.replace("Berlin", "Lisbon (corrected)")
         assert "memory_recall" in await ask(client, "memory_update", fails=True, id="none", content="x")

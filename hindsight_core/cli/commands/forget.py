@@ -68,16 +68,21 @@ def _forget_ids(target: Target, ids: list[str], echoes: bool, dry_run: bool, as_
                     missing.append(id)
                     warn(f"Nothing has the id {id!r} for {target.whose(memory)}. Check it, --user and --agent.")
     told = [report for report in reports if dry_run or _has_echoes(report)]
-    for report in () if as_json else told:
-        say(str(report))
-    more = {"dry_run": dry_run, "reports": list(map(asdict, told))} if told else {}
+    for report in told:
+        (warn if as_json else say)(str(report))
+    more = {"dry_run": True, "reports": list(map(asdict, told))} if dry_run else {}
     _report(len(ids) - len(missing), as_json, not_found=missing, **more)
     if missing:
         sys.exit(1)
 
 
 def _has_echoes(report: Correction) -> bool:
-    return bool(report.left or report.conversations or any(echo.reason != "derived from it" for echo in report.removed))
+    return bool(
+        report.left
+        or report.conversations
+        or report.warning
+        or any(echo.reason != "derived from it" for echo in report.removed)
+    )
 
 
 def _forget_where(target: Target, filters: dict[str, Any], dry_run: bool, yes: bool, as_json: bool) -> None:

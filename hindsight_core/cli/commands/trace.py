@@ -7,7 +7,6 @@ from rich.table import Column, Table
 
 from hindsight_core.cli.output import cell, details, excerpt, lines, print_json, print_tables, say, table, warn, when
 from hindsight_core.cli.target import Target, in_scope, json_option
-from hindsight_core.memory import Memory
 from hindsight_core.model.errors import NotFoundError
 from hindsight_core.traces.records import Trace, TracedMemory
 
@@ -19,7 +18,7 @@ _WORDS_CHARS = 500
 @click.argument("turn_id", required=False)
 @click.option("--session", "session_id", metavar="ID", help="Only the turns of this conversation.")
 @click.option("--memory", "memory_id", metavar="ID", help="Only the turns that were shown this memory.")
-@click.option("--search", metavar="TEXT", help="Only the turns whose request or answer has this text, in any case.")
+@click.option("--search", metavar="TEXT", help="Only the turns that said this or, if none did, were shown it.")
 @click.option(
     "--limit", "-n", type=click.IntRange(0), default=_USUAL_TURNS, help="The latest so many; 0 for all. Default: 3."
 )
@@ -39,13 +38,12 @@ def command(
     """Show what the latest turns, or one, were asked, were shown from memory, and answered."""
     with target.memory() as memory:
         most = limit + 1 if limit and not (turn_id or search) else None
-        found = [
-            t for t in memory.traces(session_id, memory_id=memory_id, limit=most) if _is_wanted(t, turn_id, search)
-        ]
+        found = [t for t in memory.traces(session_id, memory_id=memory_id, limit=most) if turn_id in (None, t.id)]
+        found = _having(search.casefold(), found) if search else found
         if turn_id and not found:
             raise NotFoundError(f"No trace has the id {turn_id!r} for {target.whose(memory)}. It may have been erased.")
         if not found and not as_json:
-            _warn_of_none(target, memory)
+            warn(f"No such traces for {target.whose(memory)}. To find a memory without one, use `recall --profile`.")
     traces = found[-limit:]
     if as_json:
         print_json([asdict(trace) for trace in traces])
@@ -57,13 +55,9 @@ def command(
         warn(f"These are the latest {limit:,}. Pass --limit 0 for all, or narrow them with --search or --session.")
 
 
-def _is_wanted(trace: Trace, turn_id: str | None, search: str | None) -> bool:
-    words = f"{trace.query}\n{trace.answer or ''}".casefold()
-    return turn_id in (None, trace.id) and (search or "").casefold() in words
-
-
-def _warn_of_none(target: Target, memory: Memory) -> None:
-    warn(f"No such traces for {target.whose(memory)}. An agent's turns leave them, unless they are off or too old.")
+def _having(text: str, traces: list[Trace]) -> list[Trace]:
+    said = [trace for trace in traces if text in f"{trace.query}\n{trace.answer or ''}".casefold()]
+    return said or [trace for trace in traces if any(text in memory.text.casefold() for memory in trace.memories)]
 
 
 def _print(trace: Trace, as_prompt: bool) -> None:

@@ -39,6 +39,8 @@ class Analysed(NamedTuple):
     script: str
     tokens: int
     updated_at: datetime | None = None
+    corrected: frozenset[str] = frozenset()
+    """The terms that an update took out of it."""
 
     @property
     def is_remark(self) -> bool:

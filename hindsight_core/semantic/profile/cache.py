@@ -20,6 +20,7 @@ from hindsight_core.semantic.profile.records import Ending, EntryKind, Saying, S
 from hindsight_core.semantic.profile.standing import AboutUser, Standing, gist_of
 from hindsight_core.semantic.profile.statements import find_statements
 from hindsight_core.semantic.profile.table import ProfileTable
+from hindsight_core.text.sentences import sentence_spans
 from hindsight_core.text.terms import is_telling, terms_of
 
 _MOST_CACHED = 40_000
@@ -130,7 +131,7 @@ class ProfileCache:
             return old._replace(state=state)
         added = self._table.numbered(layer, old.state.revision, state.revision, self._facts.graph.vectors.embedder())
         updates = self._table.updates(layer)
-        said = [analysed(saying, layer)._replace(updated_at=_updated_at(saying, updates)) for saying in added]
+        said = [_with_updates(analysed(saying, layer), updates) for saying in added]
         return _Layer(state, old.said + said, old.endings)
 
     def _endings(self, layer: Scope) -> list[Ending]:
@@ -163,7 +164,12 @@ class ProfileCache:
             self._size -= len(dropped.standing) + 1
 
 
-def _updated_at(saying: Saying, updates: Mapping[str, list[tuple[datetime, str]]]) -> datetime | None:
-    """When the last version that did not say it was replaced."""
-    earlier = (*updates.get(saying.id, ()), *updates.get(saying.source, ()))
-    return max((replaced_at for replaced_at, text in earlier if saying.text not in text), default=None)
+def _with_updates(said: Analysed, updates: Mapping[str, list[tuple[datetime, str]]]) -> Analysed:
+    """By the last version that did not say it."""
+    saying = said.saying
+    earlier = updates.get(saying.id) or updates.get(saying.source, [])
+    if not (last := max((version for version in earlier if saying.text not in version[1]), default=None)):
+        return said
+    sentences = (frozenset(terms_of(last[1][start:end])) for start, end in sentence_spans(last[1]))
+    was = max(sentences, key=lambda terms: len(terms & said.terms), default=frozenset())
+    return said._replace(updated_at=last[0], corrected=frozenset(filter(is_telling, was)) - said.terms)

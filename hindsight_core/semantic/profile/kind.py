@@ -147,7 +147,7 @@ class Profile(DerivedKind):
             later = changes.later_than(standing.row_of[id])
             return (entry.id, entry.text) if later.is_outdated and (entry := standing.entry(later.changed[0])) else None
         for layer, source in ((layer, e.source) for layer, its in layers.items() for e in its.endings if e.id == id):
-            return source, self._journal.table.texts(layer, [source]).get(source, ("", ""))[1]
+            return source, "".join(said.text for said in self._journal.table.texts(layer, [source]).values())
         return None
 
     # Extraction with a language model

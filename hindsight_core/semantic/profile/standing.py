@@ -62,7 +62,7 @@ class Standing:
         remarks = {id: latest.pop(id) for id, each in list(latest.items()) if each.is_remark}
         untold = [*remarks.values(), *self._untold(list(facts), latest)]
 
-        self.rows = rows = sorted([*latest.values(), *untold], key=lambda each: each.saying.at)
+        self.rows = rows = _in_order([*latest.values(), *untold])
         self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
         kinds = np.array([each.saying.kind for each in rows], str)
         self.is_pinned, self.is_health, self.is_order = (kinds == kind for kind in ("pinned", "health", "order"))
@@ -166,6 +166,18 @@ class Standing:
                 untold[saying.id] = fact.analysed
             tellers.setdefault(gist, teller or saying.id)
         return list(untold.values())
+
+
+def _in_order(rows: Sequence[Analysed]) -> list[Analysed]:
+    """A correction keeps its date, but must be read after any later line that still has what it corrected."""
+
+    def place(row: Analysed) -> datetime:
+        at, updated_at = row.saying.at, row.updated_at
+        if updated_at and any(at <= other.saying.at < updated_at and row.corrected & other.terms for other in rows):
+            return updated_at
+        return at
+
+    return sorted(rows, key=place)
 
 
 def gist_of(text: str) -> tuple[str, ...]:
