@@ -9,9 +9,10 @@ from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from hindsight_core.access import workers_of
 from hindsight_core.episodic.task import Task
 from hindsight_core.hindsight import Hindsight
-from hindsight_core.memory import Memory, workers_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.checks import wrong_type
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message

@@ -13,8 +13,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.runtime import get_runtime
 
 from hindsight_core import Episode, InvalidInputError, Memory
+from hindsight_core.access import in_timezone, narrowed
 from hindsight_core.episodic.validation import clean_metadata
-from hindsight_core.memory import in_timezone, narrowed
 from hindsight_core.model.checks import MAX_NAME_CHARS, check_optional_name, check_timezone
 from hindsight_core.recall.where import read_where
 from hindsight_core.turns.guard import Guard, MemorySource, Scopes

@@ -11,8 +11,8 @@ from langchain_core.runnables import RunnableConfig
 from pydantic import PrivateAttr
 
 from hindsight_core import Memory, Recall
+from hindsight_core.access import narrowed
 from hindsight_core.episodic.block import passages
-from hindsight_core.memory import narrowed
 from hindsight_core.model.checks import (
     MAX_TOP_K,
     check_count,

@@ -7,7 +7,7 @@ from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
 from hindsight_core import HindsightError, InvalidInputError, NotFoundError
-from hindsight_core.memory import narrowed
+from hindsight_core.access import narrowed
 from hindsight_core.tools import MemoryTool, choose_tools
 from hindsight_core.tools.summarize import SUMMARIZE
 from hindsight_core.turns.guard import Guard, MemorySource

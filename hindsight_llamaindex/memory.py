@@ -15,7 +15,7 @@ from llama_index.core.workflow import Context
 from pydantic import ConfigDict, PrivateAttr
 
 from hindsight_core import InvalidInputError
-from hindsight_core.memory import defaults_of
+from hindsight_core.access import defaults_of
 from hindsight_core.model.checks import check_count, check_keys, check_list, check_name, wrong_type
 from hindsight_core.model.messages import Message
 from hindsight_core.text.sizes import estimate_tokens

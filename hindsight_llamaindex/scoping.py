@@ -7,8 +7,9 @@ from datetime import tzinfo
 from functools import reduce
 from typing import Any
 
+from hindsight_core.access import in_timezone, narrowed
 from hindsight_core.episodic.validation import clean_metadata
-from hindsight_core.memory import Memory, in_timezone, narrowed
+from hindsight_core.memory import Memory
 from hindsight_core.recall.where import read_where
 from hindsight_core.turns.guard import MemorySource, Scopes
 

@@ -4,9 +4,9 @@ import threading
 import pytest
 
 from hindsight_core import AsyncHindsight, AsyncMemory, Hindsight, HindsightError, Memory, Session, Task
+from hindsight_core.access import workers_of
 from hindsight_core.aio import AsyncSession, AsyncTask
 from hindsight_core.episodic.recorder import Recorder
-from hindsight_core.memory import workers_of
 
 # One takes a blocking model; the other holds no state and does no I/O of its own.
 SYNC_ONLY = {"call", "context_window"}

@@ -79,6 +79,15 @@ class Target:
                 scope = self._instead_of(scope, stored, is_sweeping)
             yield Memory(engine, scope)
 
+    def warn_if_new(self, engine: Engine) -> None:
+        """What is written for the default agent would not reach the agents that the user has."""
+        scope = self.scope
+        if self.user and scope.agent_id == "default" and not self.agent:
+            agents = [each for each in engine.scopes(scope.user_id) if each.agent_id != EVERY]
+            if agents and scope not in agents:
+                listed = "; ".join(map(_flags, agents[:_MOST_SCOPES]))
+                warn(f"Records that name no agent go to the agent 'default'. This user's memory is under: {listed}.")
+
     @staticmethod
     def whose(memory: Memory) -> str:
         return whose(Scope(memory.user_id, memory.agent_id))

@@ -19,9 +19,11 @@ from hindsight_core.semantic.facts.records import Origin
 from hindsight_core.semantic.facts.table import Stored
 from hindsight_core.semantic.facts.validation import claim_of, triple_in
 from hindsight_core.semantic.profile.records import Saying
+from hindsight_core.text.sizes import clip
 from hindsight_core.versions import Replaced, Version
 
 _STOPS = ".!?;。！？；"
+_MOST_NAMED, _NAMED_CHARS = 10, 120
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -138,16 +140,12 @@ def _plan(engine: Engine, scope: Scope, stored: Episode | Stored | list[Saying],
 
 
 def _plan_for_episode(engine: Engine, scope: Scope, old: Episode, text: str | None, edit: Edit) -> _Plan:
-    if old.kind not in ("note", "turn") and (text not in (None, old.text) or edit.fields):
-        raise InvalidInputError(
-            f"{old.id!r} is a {old.kind}, which records what happened. Only its metadata can be updated. "
-            "Forget it, give it feedback, or remember a note that sets it right."
-        )
     if old.parent_id:
-        raise InvalidInputError(
-            f"{old.id!r} is a part of the task {old.parent_id!r}. Update that task's metadata, or the profile entry "
-            "that was said in it, or forget either."
-        )
+        problem = f"{old.id!r} is a part of the task {old.parent_id!r}, and changes only with it."
+        raise InvalidInputError(f"{problem} {_instead_of_task(engine, scope, old.parent_id)}")
+    if old.kind not in ("note", "turn") and (text not in (None, old.text) or edit.fields):
+        problem = f"{old.id!r} is a {old.kind}, which records what happened. Only its metadata can be updated."
+        raise InvalidInputError(f"{problem} {_instead_of_task(engine, scope, old.id)}")
     new = _edited(old, text or old.text, edit)
     if len(old._entries) == 1 and old._entries[0].text == old.text and not edit.is_models:
         new = replace(new, _entries=(old._entries[0]._replace(text=new.text),))
@@ -163,6 +161,14 @@ def _plan_for_episode(engine: Engine, scope: Scope, old: Episode, text: str | No
         _write(engine, scope, old, new, edit)
 
     return _Plan(Version(id=old.id, text=old.text, at=old.at), new.text, sought, old.id, write, (), _if_expired(new))
+
+
+def _instead_of_task(engine: Engine, scope: Scope, id: str) -> str:
+    engine.profile.read_unread(scope)
+    sayings = engine.profile.table.of_sources(scope, [id])[:_MOST_NAMED]
+    if named := "; ".join(f"{saying.id} ({clip(saying.text, _NAMED_CHARS)!r})" for saying in sayings):
+        return f"To change what the user said in it, update that sentence by its own id: {named}."
+    return "If it is wrong, forget it."
 
 
 def _plan_for_entry(engine: Engine, scope: Scope, sayings: list[Saying], text: str | None, edit: Edit) -> _Plan:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import replace
 from datetime import datetime
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from hindsight_core.episodic.gists import (
@@ -34,8 +35,10 @@ _READ_CHARS, _ASKED_CHARS = 2_000, 200
 _FEW_TERMS = 6
 _MOST_SHARING, _MOST_WEIGHED = 30, 8
 _MOST_OTHER_TERMS = 2
+_LISTED_WORDS = 2
 _LEANS_BACK = re.compile(r"(?:It|Its|They|Their)\b")
 _CODE = re.compile(r"(?!(?:19|20)\d\d\Z)\A\D*\d{4}")
+_MEASURE = re.compile(r"(?<![\w.,])(\d[\d.,]*+) ?([^\W\d]+)")
 _WORD = re.compile(r"\w")
 _PIECE = re.compile(r"\w+(?:[.@/-]\w+)*")
 _HERE = re.compile(r"\b(?:here|nearby|local)\b|这里|附近", re.IGNORECASE)
@@ -110,6 +113,9 @@ class Echoes:
 
         def by_person(text: str | None) -> str | None:
             asking = self._requests_in(text or "", is_known=bool(self.askers & {episode.id, episode.parent_id}))
+            for clause, next_one in _leaned_on(text or "", asking):
+                text = (text or "").replace(clause, self._hollowed(clause, len(words_of(next_one)) <= _LISTED_WORDS))
+                gone.append(clause)
             return without(text, asking.__contains__, gone, finely=True)
 
         if episode.kind == "task":
@@ -164,6 +170,8 @@ class Echoes:
         if gist.text in sentence or (is_whole and (speaks_of_user or not gist.is_personal)):
             return 1
         brought = (said & gist.terms) - given
+        if at >= gist.at and _has_its_measure(sentence, request, gist):
+            return 1
         # A model's note, or an answer on the subject of another, has a worth of its own.
         if is_about_user or gist.is_models:
             return is_about_user and gist.values <= said and len(brought) >= max(2, len(gist.terms) / 2)
@@ -221,6 +229,13 @@ class Echoes:
                         likeliest.append((others, part))
         return asking or {part for _, part in sorted(likeliest)[:1]}
 
+    def _hollowed(self, clause: str, begins_a_list: bool) -> str:
+        """Without the gists' own words. Those that lead into a list, as "allergic to" does, serve the rest too."""
+        words = list(_PIECE.finditer(clause))
+        marked = [at for at, word in enumerate(words) if self.marks_in(word[0])] or [0, len(words) - 1]
+        first = max(at for at in marked if at - 1 not in marked) if begins_a_list else marked[0]
+        return clause[: words[first].start()] + "…" + clause[words[marked[-1]].end() :]
+
     def with_requests_blanked(self, text: str, blank: str) -> str:
         """With `blank` for the gists' own words, in each sentence that asks to store or forget one."""
         for clause in self._requests_in(text, is_known=False):
@@ -243,6 +258,24 @@ class Echoes:
         shared = Counter(gist for mark in marks for gist in self._by_mark[mark][:_MOST_SHARING])
         gists = (gist for gist, _ in shared.most_common(_MOST_WEIGHED))
         return [gist for gist in gists if not (gist.successors and gist.successors <= roots_in(sentence))]
+
+
+def _has_its_measure(sentence: str, request: str, gist: Gist) -> bool:
+    """A small number may be anything's, but not with its unit and the name of what was measured."""
+    new = {*_MEASURE.findall(gist.text)} & {*_MEASURE.findall(sentence)} - {*_MEASURE.findall(request)}
+    measures = roots_in(" ".join(map(" ".join, new)))
+    beside = roots_in(sentence) & gist.terms - measures
+    return bool(measures & gist.marks) and len(beside) > 1 and bool(beside & gist.values or not gist.is_personal)
+
+
+def _leaned_on(text: str, going: Set[str]) -> list[tuple[str, str]]:
+    """Each of those clauses that opens a sentence, with the next one if that stays and could not stand alone."""
+    whole = {start for spans in clauses_in(text) for start, _ in spans}
+    pairs = (pair for spans in clauses_in(text, finely=True) for pair in pairwise(spans))
+    leaning = (
+        (text[slice(*one)], text[slice(*other)]) for one, other in pairs if one[0] in whole and other[0] not in whole
+    )
+    return [(one, other) for one, other in leaning if one in going and other not in going]
 
 
 def without(text: str | None, is_gone: Callable[[str], bool], gone: list[str], *, finely: bool = False) -> str | None:

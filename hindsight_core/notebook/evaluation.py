@@ -10,8 +10,9 @@ from math import prod
 from statistics import mean
 from typing import Any, NamedTuple
 
+from hindsight_core.access import defaults_of, try_recall
 from hindsight_core.kind import Search
-from hindsight_core.memory import Memory, defaults_of, search_of, texts_of, try_recall
+from hindsight_core.memory import Memory, search_of, texts_of
 from hindsight_core.model.checks import check_flag, check_keys, check_list, check_text, time_or_now, wrong_type
 from hindsight_core.model.display import Displayed
 from hindsight_core.model.errors import InvalidInputError

@@ -2,8 +2,9 @@
 
 import re
 
+from hindsight_core.access import defaults_of
 from hindsight_core.episodic.records import EpisodeKind, with_speaker
-from hindsight_core.memory import Memory, defaults_of
+from hindsight_core.memory import Memory
 from hindsight_core.recall.blocks import Block, render
 from hindsight_core.semantic.facts.block import sentence_of
 from hindsight_core.semantic.profile.block import line_of

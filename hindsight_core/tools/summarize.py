@@ -1,6 +1,7 @@
 """The `memory_summarize` tool."""
 
-from hindsight_core.memory import Memory, defaults_of
+from hindsight_core.access import defaults_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.plain import as_text
 from hindsight_core.recall.blocks import Block, render

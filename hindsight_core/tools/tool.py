@@ -11,7 +11,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from hindsight_core.memory import Memory, workers_of
+from hindsight_core.access import workers_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.checks import (
     MAX_NAME_CHARS,
     MAX_TEXT_CHARS,

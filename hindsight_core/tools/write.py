@@ -4,10 +4,11 @@ import re
 from functools import partial
 from typing import Any
 
+from hindsight_core.access import add_models_fact, start_models_task, update_on_models_word
 from hindsight_core.corrections.records import Correction
 from hindsight_core.episodic.records import OUTCOMES
 from hindsight_core.episodic.validation import clean_text
-from hindsight_core.memory import Memory, add_models_fact, start_models_task, update_on_models_word
+from hindsight_core.memory import Memory
 from hindsight_core.model.errors import InvalidInputError, NotFoundError
 from hindsight_core.model.messages import call_arguments
 from hindsight_core.text.inert import inert_line

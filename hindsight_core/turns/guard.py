@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 from uuid import UUID
 
+from hindsight_core.access import workers_of
 from hindsight_core.aio import AsyncHindsight, AsyncMemory
 from hindsight_core.hindsight import Hindsight
-from hindsight_core.memory import Memory, workers_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.checks import check_flag, check_optional_name, wrong_type
 from hindsight_core.model.errors import HindsightError, InvalidInputError
 from hindsight_core.text.redaction import redact

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from hindsight_core.access import defaults_of, recall_uncut
 from hindsight_core.episodic.records import OUTCOMES, Outcome
-from hindsight_core.memory import Memory, defaults_of, recall_uncut
+from hindsight_core.memory import Memory
 from hindsight_core.model.checks import (
     MAX_TEXT_CHARS,
     check_choice,

@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from hindsight_core.memory import Memory, revisions_of
+from hindsight_core.access import revisions_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.messages import Message
 from hindsight_core.result import Recall, records_of, with_records
 from hindsight_core.semantic.lessons.records import Lesson

@@ -10,10 +10,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from hindsight_core.access import watch_for_erasure
 from hindsight_core.episodic.authors import spoken
 from hindsight_core.episodic.records import WROTE, Episode, Outcome, Step
 from hindsight_core.episodic.task import Task
-from hindsight_core.memory import Memory, watch_for_erasure
+from hindsight_core.memory import Memory
 from hindsight_core.model.errors import NotFoundError
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.text.redaction import Redactor

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple, ParamSpec, TypeVar
 
+from hindsight_core.access import defaults_of, erase_trace, prune_traces, traces_of
 from hindsight_core.episodic.validation import storable
-from hindsight_core.memory import Memory, defaults_of, erase_trace, prune_traces, traces_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.messages import Message
 from hindsight_core.traces.records import Addition, Outlook, Sent, StoredTrace
 from hindsight_core.turns.guard import Guard

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from hindsight_core.access import defaults_of
 from hindsight_core.episodic.authors import THE_USER, Author
 from hindsight_core.episodic.calls.call import call_of
 from hindsight_core.episodic.calls.pages import page_url, refusal_on, site_of, sites_named
@@ -16,7 +17,7 @@ from hindsight_core.episodic.records import Outcome, Step
 from hindsight_core.episodic.runs import error_in
 from hindsight_core.episodic.task import Task, note_secrets, note_written
 from hindsight_core.episodic.validation import step_of
-from hindsight_core.memory import Memory, defaults_of
+from hindsight_core.memory import Memory
 from hindsight_core.model.messages import Message, content_text
 from hindsight_core.model.plain import as_text, plain
 from hindsight_core.text.redaction import Redactor

@@ -7,7 +7,9 @@ import pytest
 
 from hindsight_core import Hindsight
 from tests.support.corrections import talk
+from tests.support.langchain_agents import track
 from tests.support.lessons import day
+from tests.support.llamaindex_models import Use
 from tests.turns.frameworks import LangChain, LlamaIndex
 
 ALICE = "--user", "alice"
@@ -99,3 +101,24 @@ def test_stored_text_cannot_command_the_terminal(cli, memory):
     LangChain(memory, [], []).say("loom \x1b[2J deadline?", "It is \x1b[2J soon.")
     for line in ("trace",), ("explain", "loom", "due"), ("update", "due", "New \x1b[2J"), ("show", "due"):
         assert "\x1b" not in cli(*line, *ALICE).output
+
+
+@pytest.mark.parametrize("framework", [LangChain, LlamaIndex])
+def test_what_was_said_in_a_task_is_updated_by_the_id_that_the_refusal_names(cli, memory, framework):
+    agent = framework(memory, [], [track.func])
+    said = "Where is order 7 for my cat Mia? She is allergic to penicillin, the vet said."
+    agent.say(said, Use("track", {"order": 7}), "It is on its way.", chat="monday")
+    [task] = memory.episodes(kind="task")
+    [id] = re.findall(
+        r"(profile-\w+) \('She is allergic", " ".join(cli("update", task.id, "x", *ALICE, code=1).stderr.split())
+    )
+    cli("update", id, "Mia is allergic to chicken.", *ALICE)
+    [[*_, (_, prompt)]] = agent.say("What is my cat Mia allergic to?", "Chicken.", chat="friday")
+    assert "chicken" in prompt and "penicillin" not in prompt
+
+
+def test_an_import_for_the_default_agent_names_those_that_the_user_has(cli, memory, tmp_path):
+    memory.remember("I live in Berlin")
+    (notes := tmp_path / "notes.jsonl").write_text('{"text": "I like tea"}')
+    assert "--agent support" not in cli("import", notes, *SUPPORT).stderr
+    assert "--agent support" in " ".join(cli("import", notes, *ALICE).stderr.split())

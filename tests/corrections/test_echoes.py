@@ -231,3 +231,49 @@ def test_one_projects_erasure_leaves_anothers_answers_and_conversations(memory):
     assert memory.forget_where(where={"project": "loom"}) == 3
     assert texts(memory) == ["The deadline is Friday", "When is it?", "The deadline is Friday."]
     assert memory.session("atlas").messages() == [user("The deadline is Friday")]
+
+
+@pytest.mark.parametrize(
+    ("said", "written", "new", "left"),
+    [
+        (
+            "Remember that my cat Luna eats Whiskas and that she is diabetic.",
+            "The user's cat Luna eats Whiskas",
+            "The user's cat Luna eats Felix",
+            "Remember that my cat Luna eats … and that she is diabetic.",
+        ),
+        (
+            "I am allergic to peanuts and shellfish.",
+            "The user is allergic to peanuts",
+            None,
+            "I am allergic to … and shellfish.",
+        ),
+        (
+            "I am allergic to peanuts and live in Berlin.",
+            "The user is allergic to peanuts",
+            None,
+            "I am … and live in Berlin.",
+        ),
+    ],
+)
+def test_a_clause_that_leans_on_what_goes_keeps_its_sense(agent, memory, said, written, new, left):
+    agent.say(said, Use("memory_write", {"content": written}), "Noted.")
+    [note] = memory.episodes(kind="note")
+    memory.update(note.id, new) if new else memory.forget(note.id)
+    assert left in [entry.text for entry in memory.profile()]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_echo"),
+    [
+        ("Otto weighs 30 kg, so take the large tablet.", True),
+        ("The large tablet is for dogs of over 30 kg.", False),
+        ("Otto should walk for 30 minutes.", False),
+    ],
+)
+def test_a_small_number_is_an_echo_with_its_unit_and_its_owner(memory, answer, is_echo):
+    said = "My dog Otto, a rescued beagle mix from the shelter in Leeds, weighs {} kg"
+    note = memory.remember(said.format(30))
+    talk(memory, "Which flea tablet is the right one for Otto?", answer)
+    memory.update(note.id, said.format(13))
+    assert (answer not in texts(memory)) == is_echo

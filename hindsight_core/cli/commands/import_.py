@@ -54,6 +54,7 @@ def command(
     """
     report = _Report()
     with target.open(create=True) as engine, progress_bar() as bar:
+        target.warn_if_new(engine)
         destination = Destination(target.scope, target.user, target.agent)
         for name in files:
             with _on_disk(name) as path:

@@ -104,7 +104,7 @@ def print_listing(
             rows.add_row(cell(record.id, "bold"), lines(listing.words(record), listing.details(record)))
         print_tables(rows)
     else:
-        warn(f"No such {what} for {target.whose(memory)}. `hindsight-memory stats` lists the users and agents.")
+        warn(f"Nothing to list under {what} for {target.whose(memory)}. `list scopes` names the users and agents.")
     if len(found) > len(records):
         shown = f"{offset + 1:,} to {offset + limit:,}" if offset else f"the first {limit:,}"
         warn(f"These are {shown}. Pass --offset {offset + limit} for the next, or --limit 0 for all.")

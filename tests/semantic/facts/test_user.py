@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from hindsight_core import FactOptions, Memory
+from hindsight_core.access import add_models_fact
 from hindsight_core.engine import Engine
-from hindsight_core.memory import add_models_fact
 from hindsight_core.model.scope import Scope
 from hindsight_core.semantic.facts.block import fact_block, sentence_of
 from hindsight_core.semantic.facts.validation import claim_of
