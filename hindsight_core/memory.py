@@ -271,7 +271,8 @@ class Memory(Handle):
         """
         engine, scope, start = self._engine, self._scope, _offset(offset)
         check_optional_name("session_id", session_id)
-        read = partial(read_traces, engine.traces, engine.journal.table, partial(texts_of, self), scope)
+        entries_in = partial(engine.profile.said_in, scope)
+        read = partial(read_traces, engine.traces, engine.journal.table, partial(texts_of, self), entries_in, scope)
         if memory_id is None:
             return Listing(
                 read(engine.traces.latest(scope, MemoryFilter(session_id=session_id), _limit(limit), start)[::-1])

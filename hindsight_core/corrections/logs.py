@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from hindsight_core.corrections.sweep import Sweep
@@ -18,6 +19,8 @@ FORGOTTEN = "[forgotten]"
 _STRUCTURAL = frozenset(
     ["role", "type", "block_type", "id", "name", "tool_call_id", "tool_calls", "signature", "status", "url", "data"]
 )
+_ARGUMENTS = ("arguments", "args", "input", "tool_kwargs")
+_OWN_TOOLS = ("memory_recall", "memory_list")
 _THINKING = ("thinking", "reasoning", "reasoning_content", "non_standard")
 _SUMMARISED = ("summary", "first_answer", "masked")
 _LISTED_ID = re.compile(r"\[id ([^\]\n]{1,250})\]")
@@ -52,10 +55,8 @@ class Rewording:
         new, request = [], ""
         for message in messages:
             request = _text(message) if message["role"] == "user" else request
-            message = _in_words(message, self._rewording(message["role"], request, was_said_here, gone))
-            if calls := message.get("tool_calls"):
-                message = message | {"tool_calls": [self._in_call(call, call.get("id") in writes) for call in calls]}
-            new.append(message)
+            message = self._in_calls(message, writes, gone) if message.get("tool_calls") else message
+            new.append(_in_words(message, self._rewording(message["role"], request, was_said_here, gone)))
         return new, [record | self._in_record(record, gone) for record in records]
 
     def _rewording(self, role: str, request: str, was_said_here: bool, gone: list[str]) -> Callable[[str], str]:
@@ -88,14 +89,19 @@ class Rewording:
         is_gone = is_gone or any(text in line for cut in self.sweep.cuts for text in cut.gone if line.startswith("- "))
         return f"- {FORGOTTEN}" if is_gone else line
 
-    def _in_call(self, call: Record, stored_it: bool) -> Record:
-        before = call_arguments(call)
-        after = {"content": FORGOTTEN} if stored_it else reworded(before, self._without_quotes)
-        if after == before:
-            return call
-        is_json = isinstance(call["function"].get("arguments"), str) and not isinstance(after, str)
-        arguments = json.dumps(after, ensure_ascii=False) if is_json else after
-        return call | {"function": call["function"] | {"arguments": arguments}}
+    def _in_calls(self, message: Message, writes: Set[object], gone: list[str]) -> Message:
+        """A provider's own copies of the calls, anywhere in the message, change with them."""
+        changes = []
+        for call in message["tool_calls"]:
+            before = call_arguments(call)
+            if call.get("id") in writes:
+                after = {"content": FORGOTTEN}
+            elif call["function"].get("name") in _OWN_TOOLS:
+                after = reworded(before, partial(self.sweep.echoes.with_marks_blanked, blank=FORGOTTEN))
+            else:
+                after = reworded(before, lambda text: self._without_quotes(blanked(text, gone, FORGOTTEN)))
+            changes += [(before, after)] * (after != before)
+        return dict(_with_arguments(message, changes)) if changes else message
 
     def _in_record(self, record: Record, gone: list[str]) -> Record:
         def reword(text: str) -> str:
@@ -105,6 +111,17 @@ class Rewording:
 
     def _without_quotes(self, text: str) -> str:
         return blanked(text, self.sweep.echoes.quoted_in(text), FORGOTTEN)
+
+
+def _with_arguments(value: Any, changes: Sequence[tuple[Any, Any]], key: str = "") -> Any:
+    if key in _ARGUMENTS:
+        arguments = call_arguments({"function": {"arguments": value}})
+        for after in (after for before, after in changes if before == arguments):
+            is_json = isinstance(value, str) and not isinstance(after, str)
+            return json.dumps(after, ensure_ascii=False) if is_json else after
+    if isinstance(value, dict):
+        return {name: _with_arguments(item, changes, name) for name, item in value.items()}
+    return [_with_arguments(item, changes) for item in value] if isinstance(value, list) else value
 
 
 def _in_words(value: Any, reword: Callable[[str], str]) -> Any:

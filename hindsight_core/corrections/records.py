@@ -9,8 +9,8 @@ from hindsight_core.text.sizes import clip, one_line
 Reason = Literal["said it", "asked to store it", "repeated it", "derived from it", "mentions it"]
 
 LIMITS = (
-    "Echoes are found by their words. This cannot find a copy in other words or another language, the tool calls of "
-    "other tasks, or what is outside this store, such as a framework's checkpoints, a provider's logs and backups."
+    "Echoes are found by their words. This cannot find a copy in other words or another language, most tool "
+    "calls, or what is outside this store, such as a framework's checkpoints, a provider's logs and backups."
 )
 _LINE_CHARS = 200
 
@@ -65,7 +65,10 @@ class Correction(Displayed):
         if self.conversations:
             lines.append(f"{'To cut' if self.dry_run else 'Cut'} from conversations: {', '.join(self.conversations)}")
         if self.left:
-            lines += ["Left, though they mention it. Forget or update any that is wrong:", *map(_line, self.left)]
+            lines += [
+                "Left, though they mention it. Forget any that is wrong or, unless it is a task, update it:",
+                *map(_line, self.left),
+            ]
         lines += filter(None, [self.warning])
         return "\n".join(lines if self.text == self.before else [*lines, LIMITS])
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from hindsight_core.corrections.details import Details
 from hindsight_core.corrections.records import Echo, Reason
 from hindsight_core.engine import Engine
 from hindsight_core.episodic.echoes import Echoes
-from hindsight_core.episodic.gists import Gist, clauses_in, gists_in, specific_in, statements_in
-from hindsight_core.episodic.records import WROTE, Episode
+from hindsight_core.episodic.gists import Gist, clauses_in, gists_in, is_of_another, specific_in, statements_in
+from hindsight_core.episodic.records import WROTE, Episode, written_in
 from hindsight_core.episodic.speakers import is_by_model
 from hindsight_core.kind import MemoryFilter
 from hindsight_core.model.plain import as_text
@@ -70,7 +71,7 @@ class Sweep:
 
     def removed(self) -> list[Echo]:
         cuts = [
-            echo_of(self.scope, old.id, old.kind, self._reason(old, gone), " ".join(gone), new is None)
+            echo_of(self.scope, old.id, old.kind, self._reason(old, new, gone), " ".join(gone), new is None)
             for old, new, gone in self.cuts
         ]
         return cuts + [echo_of(self.scope, fact.id, "fact", "repeated it", fact.text, True) for fact in self.facts]
@@ -95,7 +96,9 @@ class Sweep:
         if rewritten:
             journal.write(scope, list(rewritten.values()), is_erasure=True)
 
-    def _reason(self, episode: Episode, gone: Sequence[str]) -> Reason:
+    def _reason(self, episode: Episode, after: Episode | None, gone: Sequence[str]) -> Reason:
+        if after and episode.kind == "task" and after.request == episode.request:
+            return "repeated it"
         persons = episode.request or "" if episode.kind == "task" else episode.text * (not is_by_model(episode))
         is_asking = episode.kind != "conversation" and any(text in persons for text in gone)
         return "asked to store it" if is_asking else "repeated it"
@@ -125,10 +128,12 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
     wrote = (read_where({WROTE: {"$in": ids}}) for ids in batches(sorted(sought.ids), MOST_VALUES))
     linked = table.get(scope, [id for where in wrote for id in table.ids(scope, MemoryFilter(where=where))])
     # What an agent stored during a turn is that turn's echo, though it was stored first.
-    copies = {id for origin in table.get(scope, sorted(sought.origins)).values() for id in _written_in(origin)}
+    copies = {id for origin in table.get(scope, sorted(sought.origins)).values() for id in written_in(origin)}
     echoes = Echoes(sought.gists, sought.origins | copies, sought.askers | linked.keys())
     sweep = Sweep(scope, echoes)
     marked = [id for id, words in table.words(scope) if echoes.marks_in(words)] if sought.gists else []
+    details = Details(sought.gists)
+    marked += sorted(table.with_steps_holding(scope, details.words).difference(marked))
     episodes = [
         episode
         for episode in table.get(scope, [*marked, *linked], with_steps=True).values()
@@ -142,11 +147,17 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
         after, gone = echoes.cut(episode, table.request_of(scope, episode))
         if not gone and episode.id in linked and _says_no_more(episode, sought):
             after, gone = None, [episode.text]
+        # After an update, a call that was made with the old value is still what happened.
+        if after and not sought.is_update:
+            after, in_calls = details.cut(after, is_origin=episode.id in sought.origins)
+            gone += in_calls
         if gone:
             sweep.cuts.append(Cut(episode, after, gone))
         is_callers = episode.id in sought.origins - sought.askers
         if after and (mention := echoes.mention_in(after.answer or "" if is_callers else _words_in(after))):
             sweep.left.append(_left(engine, scope, after, mention))
+        elif after and (call := details.call_in(after)):
+            sweep.left.append(echo_of(scope, episode.id, episode.kind, "mentions it", call))
         elif not gone and episode.id in linked:
             sweep.left.append(echo_of(scope, episode.id, episode.kind, "mentions it", _words_in(episode)))
     _add_facts(engine, sweep, sought, copies)
@@ -156,7 +167,9 @@ def _sweep(engine: Engine, scope: Scope, sought: Sought) -> Sweep:
 
 def _says_no_more(asker: Episode, sought: Sought) -> bool:
     """Whether a turn had nothing to say but what the agent put in other words. If that was wrong, the turn was not."""
-    if sought.is_update or asker.kind != "turn" or not sought.ids >= {*_written_in(asker)}:
+    if sought.is_update or asker.kind != "turn" or not sought.ids >= {*written_in(asker)}:
+        return False
+    if is_of_another(asker.text, sought.gists):
         return False
     clauses = (asker.text[start:end] for spans in clauses_in(asker.text, finely=True) for start, end in spans)
     return sum(bool(specific_in(clause)) for clause in clauses) == 1
@@ -218,11 +231,6 @@ def _add_facts(engine: Engine, sweep: Sweep, sought: Sought, copies: Set[str]) -
 def _sentence(fact: Fact, user_id: str) -> str:
     undated = Fact(id=fact.id, subject=fact.subject, relation=fact.relation, object=fact.object)
     return sentence_of(undated, user_id=user_id)
-
-
-def _written_in(episode: Episode) -> list[str]:
-    ids = episode.metadata.get(WROTE)
-    return list(map(str, ids)) if isinstance(ids, list) else []
 
 
 def _words_in(episode: Episode) -> str:

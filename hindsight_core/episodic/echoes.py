@@ -20,6 +20,7 @@ from hindsight_core.episodic.gists import (
     clauses_in,
     covers,
     is_name,
+    is_of_another,
     roots_in,
     specific_in,
     values_in,
@@ -123,15 +124,7 @@ class Echoes:
             if not gone:
                 return episode, gone
 
-            def in_step(text: str) -> str:
-                return blanked(text, [*gone, *self.quoted_in(text)], "")
-
-            steps = (
-                replace(s, arguments=reworded(s.arguments, in_step), result=reworded(s.result, in_step))
-                for s in task.steps
-            )
-            task = replace(task, steps=tuple(steps))
-            return replace(task, text=derive_summary(task, task.answer)), gone
+            return with_steps_reworded(task, lambda text: blanked(text, [*gone, *self.quoted_in(text)], "")), gone
         if episode.kind == "practice":
             return episode, gone
         text = (by_model if episode.kind == "conversation" or is_by_model(episode) else by_person)(episode.text)
@@ -221,7 +214,7 @@ class Echoes:
             if not (is_known and (whole or not asks(sentence))):
                 gists = [gist for gist in whole if has_cue and not gist.until]
             for part in (text[start:end] for start, end in spans):
-                for gist in (gist for gist in gists if roots_in(part) & gist.marks):
+                for gist in (gist for gist in gists if roots_in(part) & gist.marks and not is_of_another(part, [gist])):
                     others = len(specific_in(part) - gist.terms)
                     if not others or (covers(roots_in(part), gist) and others <= _MOST_OTHER_TERMS + has_cue):
                         asking.add(part)
@@ -236,10 +229,13 @@ class Echoes:
         first = max(at for at in marked if at - 1 not in marked) if begins_a_list else marked[0]
         return clause[: words[first].start()] + "…" + clause[words[marked[-1]].end() :]
 
+    def with_marks_blanked(self, text: str, blank: str) -> str:
+        return _PIECE.sub(lambda word: blank if self.marks_in(word[0]) else word[0], text)
+
     def with_requests_blanked(self, text: str, blank: str) -> str:
         """With `blank` for the gists' own words, in each sentence that asks to store or forget one."""
         for clause in self._requests_in(text, is_known=False):
-            text = text.replace(clause, _PIECE.sub(lambda word: blank if self.marks_in(word[0]) else word[0], clause))
+            text = text.replace(clause, self.with_marks_blanked(clause, blank))
         return text
 
     def mention_in(self, text: str) -> str | None:
@@ -303,7 +299,16 @@ def blanked(text: str, parts: Collection[str], blank: str) -> str:
     return re.sub(f"(?<![A-Za-z0-9])(?:{listed})(?![A-Za-z0-9])", blank, text) if listed else text
 
 
-def reworded(value: Any, reword: Callable[[str], str]) -> Any:
+def with_steps_reworded(task: Episode, reword: Callable[[str], str]) -> Episode:
+    steps = (
+        replace(step, **{name: reworded(getattr(step, name), reword) for name in ("arguments", "result", "error")})
+        for step in task.steps
+    )
+    task = replace(task, steps=tuple(steps))
+    return replace(task, text=derive_summary(task, task.answer))
+
+
+def reworded(value: Any, reword: Callable[[str], object]) -> Any:
     """A value of JSON, with each of its strings reworded."""
     if isinstance(value, dict):
         return {key: reworded(item, reword) for key, item in value.items()}

@@ -24,6 +24,8 @@ _FRAME = frozenset(
     terms_of("user customer im remember forget note noted save store hi hello ok okay yes thanks actually btw")
 )
 _VALUE = re.compile(r"(?<![\w'’.@/-])(?:(?=[\w.@/-]*?\d)[\w.@/-]++|(?<=[\w,] )[A-ZÀ-ÖØ-ÞА-Я][\w-]+)")
+_RUN_OF_VALUES = re.compile(rf"(?:(?<![\w.+-])[\w.+-]++@[\w.-]++|{_VALUE.pattern})(?:,? {_VALUE.pattern})*+")
+_IS_DETAIL = re.compile(r"\w@\w|(?<!\d)(?!(?:19|20)\d\d\b)\d{4}|\A(?=.*\d)\S+ \S+ \S")
 _CLAUSE_BREAK = re.compile(
     r";\s+|,? (?:and|but) (?=(?:I|[Mm]y|[Ww]e|[Oo]ur|[Yy]our?)\b)|, (?:so )?(?=(?:wh(?:at|ere|ich)|how|can you)\b)"
 )
@@ -43,6 +45,7 @@ ASKS_TO_STORE = re.compile(
     re.IGNORECASE,
 )
 _OF_ANOTHER = re.compile(r"\A(?:my|our) \w+", re.IGNORECASE)
+_FOR_ANOTHER = re.compile(r"\bfor (?:my|our) (\w+)", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:not|never|no longer)\b|n['’]t\b|[不没]", re.IGNORECASE)
 
 
@@ -108,6 +111,13 @@ def outdated_by(gists: Iterable[Gist], new: str) -> list[Gist]:
     return outdated
 
 
+def details_of(gist: Gist) -> list[str]:
+    """Its addresses, accounts and the like, which are the user's wherever they stand to the letter. Longest first."""
+    runs = (run.rstrip(".") for run in _RUN_OF_VALUES.findall(gist.text)) if gist.is_personal else ()
+    parts = dict.fromkeys(part for run in runs for part in (run, *run.split(", ")))
+    return [part for part in parts if _IS_DETAIL.search(part) and roots_in(part) & gist.marks]
+
+
 def statements_in(text: str) -> list[str]:
     return [clause for spans in clauses_in(text) for start, end in spans if not asks(clause := text[start:end])]
 
@@ -131,6 +141,11 @@ def clauses_in(text: str, *, finely: bool = False) -> list[list[tuple[int, int]]
 
 def covers(said: Set[str], gist: Gist) -> bool:
     return len(said & gist.terms) >= _MOST_OF_IT * len(gist.terms) and gist.values <= said
+
+
+def is_of_another(text: str, gists: Iterable[Gist]) -> bool:
+    """As "a cookbook for my sister" is, where the memory has no sister. The memory was then a misreading of it."""
+    return bool(roots_in(" ".join(_FOR_ANOTHER.findall(text))).difference(*(gist.terms for gist in gists)))
 
 
 def is_name(value: str) -> bool:

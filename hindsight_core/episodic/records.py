@@ -199,3 +199,9 @@ def by_scope(keys: Iterable[Key]) -> dict[Scope, list[str]]:
     for scope, id in dict.fromkeys(keys):
         ids.setdefault(scope, []).append(id)
     return ids
+
+
+def written_in(episode: Episode) -> list[str]:
+    """The ids of what an agent stored during this turn."""
+    ids = episode.metadata.get(WROTE)
+    return list(map(str, ids)) if isinstance(ids, list) else []

@@ -21,6 +21,7 @@ from hindsight_core.stores.database import (
     Database,
     Json,
     Row,
+    batches,
     in_lists,
     placeholders,
     read_json,
@@ -29,6 +30,7 @@ from hindsight_core.stores.database import (
 )
 from hindsight_core.stores.table import Table, pages
 
+_MOST_LIKES = 100
 _COLUMNS = (
     "id, kind, text, at, ended_at, task_type, status, request, lesson, speaker, session_id, parent_id, metadata, "
     "recalled_at, archived_into, answer, role, pinned, expires_at, entries, updated_at"
@@ -124,6 +126,18 @@ class EpisodeTable(Table):
         """Every episode's id, and all that was said in it."""
         for rows in pages(self._database, scope, "episodes", "id", "text, request, answer"):
             yield from ((id, "\n".join(filter(None, texts))) for id, *texts in rows)
+
+    def with_steps_holding(self, scope: Scope, words: Sequence[str]) -> set[str]:
+        """The ids of the tasks whose steps have any of the words, which are of ASCII letters and digits alone."""
+        test = "CAST(arguments AS text) LIKE ? OR CAST(result AS text) LIKE ? OR error LIKE ?"
+        return {
+            id
+            for some in batches(words, _MOST_LIKES)
+            for (id,) in self._database.query(
+                f"SELECT DISTINCT episode_id FROM steps WHERE {IN_SCOPE} AND ({' OR '.join([test] * len(some))})",
+                [*scope, *(f"%{word}%" for word in some for _ in range(3))],
+            )
+        }
 
     def request_of(self, scope: Scope, episode: Episode) -> Episode | None:
         """For a model's turn, the turn before it."""

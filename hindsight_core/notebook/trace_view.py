@@ -53,7 +53,7 @@ def trace_html(trace: Trace) -> Html:
 
 
 def trace_row(trace: Trace) -> list[object]:
-    shown, in_view, withdrawn, cut = _sections(trace).values()
+    shown, in_view, withdrawn, cut, _ = _sections(trace).values()
     others = {"more shown": shown[_ROW_LINES:], "still in view": in_view, "withdrawn": withdrawn, "cut for room": cut}
     counts = (f"{len(lines):,} {words}" for words, lines in others.items() if lines)
     lines = [
@@ -80,6 +80,7 @@ def _sections(trace: Trace) -> dict[str, list[_Line]]:
         "Still in view from earlier turns": _lines([memory for memory in standing if memory.turn_id != trace.id]),
         "Withdrawn": _lines([memory for memory in trace.memories if memory.is_withdrawn]),
         "Cut for room": [[memory] for memory in trace.cut],
+        "Stored in this turn": [[memory] for memory in trace.stored],
     }
 
 

@@ -47,6 +47,8 @@ class Trace(Displayed):
     """All that the model could read: those that earlier turns had put in view, and then those in `prompt`."""
     cut: list[TracedMemory] = field(default_factory=list, repr=False)
     """Those that were recalled, and had no room."""
+    stored: list[TracedMemory] = field(default_factory=list, repr=False)
+    """What the agent stored in this turn, and what the user's words gave the profile, as they read now."""
 
 
 @dataclass(frozen=True)

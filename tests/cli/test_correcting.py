@@ -104,7 +104,7 @@ def test_stored_text_cannot_command_the_terminal(cli, memory):
 
 
 @pytest.mark.parametrize("framework", [LangChain, LlamaIndex])
-def test_what_was_said_in_a_task_is_updated_by_the_id_that_the_refusal_names(cli, memory, framework):
+def test_what_was_said_in_a_task_is_updated_by_the_id_that_its_trace_and_the_refusal_name(cli, memory, framework):
     agent = framework(memory, [], [track.func])
     said = "Where is order 7 for my cat Mia? She is allergic to penicillin, the vet said."
     agent.say(said, Use("track", {"order": 7}), "It is on its way.", chat="monday")
@@ -112,6 +112,7 @@ def test_what_was_said_in_a_task_is_updated_by_the_id_that_the_refusal_names(cli
     [id] = re.findall(
         r"(profile-\w+) \('She is allergic", " ".join(cli("update", task.id, "x", *ALICE, code=1).stderr.split())
     )
+    assert id in cli("trace", "--search", "penicillin", *ALICE).stdout
     cli("update", id, "Mia is allergic to chicken.", *ALICE)
     [[*_, (_, prompt)]] = agent.say("What is my cat Mia allergic to?", "Chicken.", chat="friday")
     assert "chicken" in prompt and "penicillin" not in prompt
@@ -122,3 +123,13 @@ def test_an_import_for_the_default_agent_names_those_that_the_user_has(cli, memo
     (notes := tmp_path / "notes.jsonl").write_text('{"text": "I like tea"}')
     assert "--agent support" not in cli("import", notes, *SUPPORT).stderr
     assert "--agent support" in " ".join(cli("import", notes, *ALICE).stderr.split())
+
+
+@pytest.mark.parametrize("framework", [LangChain, LlamaIndex])
+def test_a_trace_leads_to_the_note_that_the_agent_wrote(cli, memory, framework):
+    agent = framework(memory, [], [], own_tools=True)
+    agent.say("A cookbook for my sister, please", Use("memory_write", {"content": "Has coeliac disease"}), "Try this.")
+    [note] = memory.episodes(kind="note")
+    written = memory.traces()[0].stored[0]
+    assert (written.id, written.kind, written.text) == (note.id, "episodes", note.text)
+    assert note.id in cli("trace", "--search", "coeliac", *ALICE).stdout

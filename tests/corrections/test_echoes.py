@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from llama_index.core.llms import ChatMessage
 
 from hindsight_core import EmbedderMismatchError, Hindsight, NotFoundError, StoreError
 from hindsight_core.working.conversations import Conversations
+from hindsight_llamaindex import HindsightMemory
 from tests.support.chats import user
 from tests.support.corrections import all_stored, talk, texts
 from tests.support.embedders import WordEmbedder
@@ -277,3 +279,62 @@ def test_a_small_number_is_an_echo_with_its_unit_and_its_owner(memory, answer, i
     talk(memory, "Which flea tablet is the right one for Otto?", answer)
     memory.update(note.id, said.format(13))
     assert (answer not in texts(memory)) == is_echo
+
+
+def book(memory, id, request, address="14 Alder Road, Leeds"):
+    with memory.task(request, id=id) as task:
+        task.step("book", {"address": address}, result=f"Booked visit V-77 at {address}")
+        task.finish("success", answer="It is booked.")
+
+
+def test_a_forgotten_address_goes_from_the_calls_that_were_made_with_it(memory, engine, location):
+    book(memory, "first", "I live at 14 Alder Road, Leeds. Please send a technician on Monday.")
+    book(memory, "second", "Book another technician for Friday", "14 Alder Road")
+    book(memory, "elsewhere", "Send a technician to the shop", "114 Alder Road, Leeds")
+    report = memory.forget(memory.profile()[0].id)
+    assert {echo.id for echo in report.removed} == {"first", "second"}
+    assert memory.get("second").steps[0].result == "Booked visit V-77 at …"
+    assert memory.get("elsewhere").steps[0].arguments == {"address": "114 Alder Road, Leeds"}
+    memory.forget("elsewhere")
+    assert "alder" not in all_stored(engine, location)
+
+
+def test_calls_with_an_updated_detail_or_one_that_was_given_again_are_reported(memory):
+    note = memory.remember("I live at 14 Alder Road, Leeds")
+    book(memory, "from memory", "Book a technician for Friday")
+    book(memory, "asked", "Send flowers to 14 Alder Road, Leeds")
+    assert [echo.id for echo in memory.forget(note.id, dry_run=True).left] == ["asked"]
+    left = {echo.id: echo.text for echo in memory.update(note.id, "I live at 41 Alder Road, Leeds").left}
+    assert left["from memory"] == "book: Booked visit V-77 at 14 Alder Road, Leeds"
+    assert "14 Alder" in memory.get("from memory").steps[0].result
+
+
+def test_a_request_that_the_agent_misread_stays(agent, memory):
+    said = "I'm looking for a gluten-free cookbook for my sister."
+    agent.say(said, Use("memory_write", {"content": "Customer has coeliac disease and eats gluten-free"}), "OK")
+    assert [echo.text for echo in memory.forget(memory.episodes(kind="note")[0].id).left] == [said]
+    assert said in texts(memory)
+
+
+WRITTEN = {"content": "User takes sertraline every morning"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"id": "1", "type": "function", "function": {"name": "memory_write", "arguments": json.dumps(WRITTEN)}},
+        {"id": "1", "type": "tool_use", "name": "memory_write", "input": WRITTEN},
+        {"function": {"name": "memory_write", "arguments": WRITTEN}},
+        {"id": "1", "name": "memory_recall", "args": {"task_context": "medication sertraline"}},
+    ],
+)
+def test_a_providers_own_copy_of_a_call_is_cut_too(memory, engine, location, call):
+    chat = HindsightMemory.from_defaults(memory, "chat")
+    answer = ChatMessage(role="assistant", additional_kwargs={"tool_calls": [call]})
+    result = ChatMessage(
+        role="tool", content="Done", additional_kwargs={"tool_call_id": call.get("id", "memory_write")}
+    )
+    chat.set([ChatMessage(role="user", content="Hi"), answer, result])
+    memory.forget(memory.remember(WRITTEN["content"]).id)
+    assert "sertraline" not in all_stored(engine, location)
+    assert len(HindsightMemory.from_defaults(memory, "chat").get_all()) == 3

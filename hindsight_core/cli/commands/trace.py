@@ -18,7 +18,9 @@ _WORDS_CHARS = 500
 @click.argument("turn_id", required=False)
 @click.option("--session", "session_id", metavar="ID", help="Only the turns of this conversation.")
 @click.option("--memory", "memory_id", metavar="ID", help="Only the turns that were shown this memory.")
-@click.option("--search", metavar="TEXT", help="Only the turns that said this or, if none did, were shown it.")
+@click.option(
+    "--search", metavar="TEXT", help="Only the turns that said or stored this or, if none did, were shown it."
+)
 @click.option(
     "--limit", "-n", type=click.IntRange(0), default=_USUAL_TURNS, help="The latest so many; 0 for all. Default: 3."
 )
@@ -56,7 +58,10 @@ def command(
 
 
 def _having(text: str, traces: list[Trace]) -> list[Trace]:
-    said = [trace for trace in traces if text in f"{trace.query}\n{trace.answer or ''}".casefold()]
+    def words_of(trace: Trace) -> str:
+        return "\n".join([trace.query, trace.answer or "", *(memory.text for memory in trace.stored)])
+
+    said = [trace for trace in traces if text in words_of(trace).casefold()]
     return said or [trace for trace in traces if any(text in memory.text.casefold() for memory in trace.memories)]
 
 
@@ -74,7 +79,8 @@ def _print(trace: Trace, as_prompt: bool) -> None:
         return
     if not trace.memories:
         head.add_row("Shown", "nothing from memory")
-    print_tables(head, _memories("Shown", trace.memories, trace), _memories("Cut for room", trace.cut, trace))
+    sections = {"Shown": trace.memories, "Cut for room": trace.cut, "Stored in this turn": trace.stored}
+    print_tables(head, *(_memories(title, memories, trace) for title, memories in sections.items()))
 
 
 def _memories(title: str, memories: list[TracedMemory], trace: Trace) -> Table:

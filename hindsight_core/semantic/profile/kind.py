@@ -111,6 +111,10 @@ class Profile(DerivedKind):
     def texts(self, scope: Scope, ids: Sequence[str]) -> dict[str, str]:
         return {s.id: s.text for s in sorted(self.table.of_entries(scope, ids), key=lambda saying: saying.at)}
 
+    def said_in(self, scope: Scope, sources: Sequence[str]) -> list[tuple[str, str]]:
+        """The source and id of each entry that was said in these episodes, remarks too."""
+        return [(saying.source, saying.id) for saying in self.table.of_sources(scope, sources)]
+
     def later_than(self, scope: Scope, episodes: Sequence[Episode]) -> dict[str, list[tuple[Scope, str]]]:
         """For each episode, the later ones in which the user changed something that they said in it."""
         if not (self.is_on and any(e.parent_id or users_words(e, scope) for e in episodes)):

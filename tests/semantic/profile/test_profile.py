@@ -353,3 +353,12 @@ def test_a_doubtful_remark_is_not_listed_and_is_shown_only_where_it_bears(real_m
     assert real_memory.profile() == []
     assert remark in real_memory.recall("Can I drill into the wall?", profile=True).to_blocks()["profile"]
     assert not real_memory.recall("Tell me a joke", profile=True)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["Do I have any dietary needs, like gluten-free?", "Am I allergic to anything, such as peanuts or nuts?"],
+)
+def test_asking_what_is_known_of_oneself_tells_nothing(memory, question):
+    memory.remember(f"What should I eat? {question}", speaker="user")
+    assert memory.profile() == []

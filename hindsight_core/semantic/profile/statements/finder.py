@@ -45,6 +45,11 @@ _LETTERS = re.compile(r"[^\W\d_]['’]?[^\W\d_]")
 _TAIL = re.compile(r", (?!(?:i|my|we|so|but)\b)[a-z-]+(?: [a-z-]+)?(?:[,.]|$)")
 _NAME_ONLY = re.compile(r"(?:and |but )?(?:my|our)(?: \w+){1,2}\W*")
 _HEADING = re.compile(r"#+ (?!i\b).{0,60}|\*\*(?!i\b|always|never)[^*]{1,30}\*\*:?")
+# It asks what is known of the writer, and so tells nothing.
+_WHETHER_ITS_SO = re.compile(
+    r"(?:am i|was i|have i (?:got|any)|do i have(?! to)|did i (?:say|tell|mention))\b"
+    r"(?!.*\b(?:my|i|im|being|given|with|as an?|since)\b)"
+)
 _QUESTION_END = re.compile(r"[?？][\W_]{0,4}$")
 
 
@@ -159,6 +164,8 @@ def _parsed(lower: str, whole: Span) -> _Sentence:
     start, end = whole
     sentence = lower[start:end]
     is_question = bool(_QUESTION_END.search(sentence))
+    if is_question and _WHETHER_ITS_SO.match(sentence):
+        return _Sentence(whole, [], True)
     edges = [0, *(edge for cut in cues.CLAUSE_BREAK.finditer(sentence) for edge in cut.span()), len(sentence)]
     # Each clause, and whether it belongs to a request. A request runs on until the writer turns to themselves.
     clauses: list[tuple[int, int, bool]] = []
@@ -222,7 +229,8 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
         return parts
     if not sentence.is_question:
         return [whole] if whole.lasts and (whole.sort == "health" or whole.confidence >= SURE) else []
-    return [whole] if stands or (whole.sort in ("order", "health") and whole.confidence >= SURE) else []
+    is_sure = whole.sort in ("order", "health") and whole.confidence >= SURE
+    return [whole] if stands or (is_sure and not _WHETHER_ITS_SO.match(lower, *whole.span)) else []
 
 
 def _is_condition(lower: str, span: Span) -> bool:
