@@ -162,7 +162,7 @@ async def test_an_agent_looks_up_what_was_condensed_away(llm, memory):
 
 
 def test_tools_have_the_shared_schemas_and_know_the_conversation(chat, memory):
-    tools = {tool.metadata.name: tool for tool in memory_tools(chat)}
+    tools = {tool.metadata.name: tool for tool in memory_tools(chat, include=list(TOOLS))}
     assert {name: tool.metadata.to_openai_tool()["function"]["parameters"] for name, tool in tools.items()} == {
         name: tool.parameters for name, tool in TOOLS.items()
     }
