@@ -9,6 +9,7 @@ from hindsight_core.episodic.records import Episode, Step
 
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _AROUND_CHARS = 60
+_COMMON_DIGITS = 5
 
 
 class Details:
@@ -27,30 +28,39 @@ class Details:
         return sorted(self._by_word)
 
     def cut(self, task: Episode, *, is_origin: bool) -> tuple[Episode, list[str]]:
-        """The task, and what went from its steps. A detail that its own request gave did not come from the memory."""
-        found = {detail for step in task.steps for detail in self._in(step, task)}
-        going = sorted(detail for detail in found if is_origin or detail not in (task.request or ""))
+        """The task, and what went from its steps. Nothing does that it had before the memory, or from its request."""
+        going = {
+            detail
+            for step in task.steps
+            for detail, gist in self._in(step, task)
+            if is_origin or (task.at >= gist.at and detail not in (task.request or "") and not _is_common(detail))
+        }
         if not going:
             return task, []
-        widest = [detail for detail in going if not any(detail in other for other in going if other != detail)]
+        widest = [detail for detail in sorted(going) if not any(detail in other for other in going if other != detail)]
         return with_steps_reworded(task, lambda text: blanked(text, going, "…")), widest
 
     def call_in(self, task: Episode) -> str | None:
         """The words around the first detail in its steps."""
         for step in task.steps:
-            for detail in self._in(step, task):
+            for detail, _ in self._in(step, task):
                 before, _, after = next(text for text in _strings_of(step) if detail in text).partition(detail)
                 return f"{step.name}: {before[-_AROUND_CHARS:]}{detail}{after[:_AROUND_CHARS]}"
         return None
 
-    def _in(self, step: Step, task: Episode) -> list[str]:
+    def _in(self, step: Step, task: Episode) -> list[tuple[str, Gist]]:
         text = "\n".join(_strings_of(step)) if self._by_word else ""
         return [
-            detail
+            (detail, gist)
             for word in sorted(self._by_word.keys() & _ASCII_WORD.findall(text))
             for detail, gist in self._by_word[word]
             if not (gist.until and task.at > gist.until) and blanked(text, [detail], "") != text
         ]
+
+
+def _is_common(detail: str) -> bool:
+    """5000 may be a salary here, and a timeout there."""
+    return detail.isdigit() and len(detail) <= _COMMON_DIGITS
 
 
 def _strings_of(step: Step) -> list[str]:

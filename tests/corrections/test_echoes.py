@@ -300,10 +300,11 @@ def test_a_forgotten_address_goes_from_the_calls_that_were_made_with_it(memory, 
 
 
 def test_calls_with_an_updated_detail_or_one_that_was_given_again_are_reported(memory):
+    book(memory, "older", "Book a plumber")
     note = memory.remember("I live at 14 Alder Road, Leeds")
     book(memory, "from memory", "Book a technician for Friday")
     book(memory, "asked", "Send flowers to 14 Alder Road, Leeds")
-    assert [echo.id for echo in memory.forget(note.id, dry_run=True).left] == ["asked"]
+    assert [echo.id for echo in memory.forget(note.id, dry_run=True).left] == ["older", "asked"]
     left = {echo.id: echo.text for echo in memory.update(note.id, "I live at 41 Alder Road, Leeds").left}
     assert left["from memory"] == "book: Booked visit V-77 at 14 Alder Road, Leeds"
     assert "14 Alder" in memory.get("from memory").steps[0].result
@@ -338,3 +339,11 @@ def test_a_providers_own_copy_of_a_call_is_cut_too(memory, engine, location, cal
     memory.forget(memory.remember(WRITTEN["content"]).id)
     assert "sertraline" not in all_stored(engine, location)
     assert len(HindsightMemory.from_defaults(memory, "chat").get_all()) == 3
+
+
+def test_a_short_number_in_a_call_is_only_reported(memory):
+    note = memory.remember("I earn 5000 euros")
+    with memory.task("Ping the server", id="ping") as task:
+        task.step("bash", {"command": "ping --timeout 5000"}, result="pong")
+    assert [echo.text for echo in memory.forget(note.id).left] == ["bash: ping --timeout 5000"]
+    assert memory.get("ping").steps[0].arguments == {"command": "ping --timeout 5000"}
