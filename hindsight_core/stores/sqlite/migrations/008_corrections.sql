@@ -13,7 +13,7 @@ CREATE TABLE labels (
     episode_id TEXT NOT NULL,
     PRIMARY KEY (user_id, agent_id, key, value, episode_id)
 ) WITHOUT ROWID;
-CREATE INDEX labels_by_episode ON labels (user_id, agent_id, episode_id);
+CREATE INDEX labels_by_episode ON labels (user_id, agent_id, episode_id, key, value);
 
 -- The scopes whose metadata was stored before there were labels.
 CREATE TABLE unlabelled (
