@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from hindsight_core.episodic.echoes import blanked, reworded, with_steps_reworded
+from hindsight_core.episodic.echoes import blanked, with_steps_reworded
 from hindsight_core.episodic.gists import Gist, details_of
 from hindsight_core.episodic.records import Episode, Step
+from hindsight_core.model.plain import leaves_of
 
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _AROUND_CHARS = 60
@@ -64,6 +65,4 @@ def _is_common(detail: str) -> bool:
 
 
 def _strings_of(step: Step) -> list[str]:
-    strings: list[str] = []
-    reworded([step.result, step.error, step.arguments], strings.append)
-    return strings
+    return [leaf for leaf in leaves_of([step.result, step.error, step.arguments]) if isinstance(leaf, str)]

@@ -20,7 +20,7 @@ _STRUCTURAL = frozenset(
     ["role", "type", "block_type", "id", "name", "tool_call_id", "tool_calls", "signature", "status", "url", "data"]
 )
 _ARGUMENTS = ("arguments", "args", "input", "tool_kwargs")
-_OWN_TOOLS = ("memory_recall", "memory_list")
+_SEARCH_TOOLS = ("memory_recall", "memory_list")
 _THINKING = ("thinking", "reasoning", "reasoning_content", "non_standard")
 _SUMMARISED = ("summary", "first_answer", "masked")
 _LISTED_ID = re.compile(r"\[id ([^\]\n]{1,250})\]")
@@ -96,7 +96,7 @@ class Rewording:
             before = call_arguments(call)
             if call.get("id") in writes:
                 after = {"content": FORGOTTEN}
-            elif call["function"].get("name") in _OWN_TOOLS:
+            elif call["function"].get("name") in _SEARCH_TOOLS:
                 after = reworded(before, partial(self.sweep.echoes.with_marks_blanked, blank=FORGOTTEN))
             else:
                 after = reworded(before, lambda text: self._without_quotes(blanked(text, gone, FORGOTTEN)))

@@ -266,6 +266,8 @@ def _has_its_measure(sentence: str, request: str, gist: Gist) -> bool:
 
 def _leaned_on(text: str, going: Set[str]) -> list[tuple[str, str]]:
     """Each of those clauses that opens a sentence, with the next one if that stays and could not stand alone."""
+    if not going:
+        return []
     whole = {start for spans in clauses_in(text) for start, _ in spans}
     pairs = (pair for spans in clauses_in(text, finely=True) for pair in pairwise(spans))
     leaning = (
@@ -308,7 +310,7 @@ def with_steps_reworded(task: Episode, reword: Callable[[str], str]) -> Episode:
     return replace(task, text=derive_summary(task, task.answer))
 
 
-def reworded(value: Any, reword: Callable[[str], object]) -> Any:
+def reworded(value: Any, reword: Callable[[str], str]) -> Any:
     """A value of JSON, with each of its strings reworded."""
     if isinstance(value, dict):
         return {key: reworded(item, reword) for key, item in value.items()}

@@ -1,12 +1,12 @@
 """Tells an error's wording from the values in it, so that the same error is known again with other values."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from hindsight_core.episodic.calls.call import GENERAL, Call, call_of
 from hindsight_core.episodic.records import Episode, Step
+from hindsight_core.model.plain import leaves_of
 from hindsight_core.text.sizes import clip
 from hindsight_core.text.terms import STOP_WORDS
 
@@ -66,7 +66,8 @@ def _split(cause: str, values: re.Pattern[str], arguments: Any) -> list[str]:
     text = clip(cause, _LONGEST_ERROR)
     spans = [match.span() for match in values.finditer(text) if not match["status"]]
     lowered = text.lower()
-    for passed in set(islice(_strings(arguments), _MOST_ARGUMENTS)):
+    strings = (leaf.strip() for leaf in leaves_of(arguments) if isinstance(leaf, str))
+    for passed in set(islice(strings, _MOST_ARGUMENTS)):
         if (
             _SHORTEST_ARGUMENT <= len(passed) < len(text)
             and passed.lower() in lowered
@@ -103,11 +104,3 @@ def cause_of(task: Episode) -> str | None:
     """Equal for tasks that ended on the same error, however their requests were worded."""
     step = fatal_step(task)
     return error_signature(step.name, split_error(step)) if step else None
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value.strip()
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -112,7 +112,7 @@ def outdated_by(gists: Iterable[Gist], new: str) -> list[Gist]:
 
 
 def details_of(gist: Gist) -> list[str]:
-    """Its addresses, accounts and the like, which are the user's wherever they stand to the letter. Longest first."""
+    """Its addresses, accounts and the like, which are the user's wherever they stand to the letter."""
     runs = (run.rstrip(".") for run in _RUN_OF_VALUES.findall(gist.text)) if gist.is_personal else ()
     parts = dict.fromkeys(part for run in runs for part in (run, *run.split(", ")))
     return [part for part in parts if _IS_DETAIL.search(part) and roots_in(part) & gist.marks]

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from typing import Any
 
@@ -49,3 +49,12 @@ def plain(value: object, _parents: tuple[int, ...] = (), *, of_bytes: Callable[[
 def as_text(value: Any) -> str:
     """A plain value as one string: strings as they are, the rest as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
+    """The strings, numbers and the like in a plain value, in order, without the keys."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves_of(item)
+    else:
+        yield value

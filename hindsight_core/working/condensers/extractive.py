@@ -7,7 +7,7 @@ from itertools import filterfalse
 from typing import Any
 
 from hindsight_core.model.messages import Message, call_arguments
-from hindsight_core.model.plain import as_text
+from hindsight_core.model.plain import as_text, leaves_of
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, one_line
 from hindsight_core.working.condensers.sections import NAME_SECTIONS, OUTCOME, Sections, parse, write
@@ -73,7 +73,7 @@ def extract_names(previous: Sections, messages: Sequence[Message]) -> Sections:
         else:
             used += names_in(message["content"])
         for call in message.get("tool_calls", ()):
-            used += names_in("\n".join(_strings(call_arguments(call))))
+            used += names_in("\n".join(map(str, leaves_of(call_arguments(call)))))
     sections = {name: previous.get(name, []) for name in NAME_SECTIONS}
     _add(sections, "FILES_AND_LINKS", filter(is_place, used))
     _add(sections, "NAMES_USED", filterfalse(is_place, used))
@@ -142,11 +142,3 @@ def _complaint(text: str) -> str:
     lines = text.strip().splitlines()
     telling = lines[-1] if text.startswith("Traceback") else next(filter(_COMPLAINT.search, lines), text)
     return clip(one_line(text if len(text) <= _ERROR_CHARS else telling), _ERROR_CHARS)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-    else:
-        yield str(value)

@@ -64,6 +64,7 @@ class _Sentence(NamedTuple):
     # Its runs of clauses that ask nothing. None if that is the whole of it.
     told: list[Span] | None
     is_question: bool
+    asks_what_is_known: bool = False
 
 
 class _Verdict(NamedTuple):
@@ -165,7 +166,7 @@ def _parsed(lower: str, whole: Span) -> _Sentence:
     sentence = lower[start:end]
     is_question = bool(_QUESTION_END.search(sentence))
     if is_question and _WHETHER_ITS_SO.match(sentence):
-        return _Sentence(whole, [], True)
+        return _Sentence(whole, [], is_question=True, asks_what_is_known=True)
     edges = [0, *(edge for cut in cues.CLAUSE_BREAK.finditer(sentence) for edge in cut.span()), len(sentence)]
     # Each clause, and whether it belongs to a request. A request runs on until the writer turns to themselves.
     clauses: list[tuple[int, int, bool]] = []
@@ -230,7 +231,7 @@ def _kept(lower: str, sentence: _Sentence, verdicts: dict[Span, _Verdict]) -> li
     if not sentence.is_question:
         return [whole] if whole.lasts and (whole.sort == "health" or whole.confidence >= SURE) else []
     is_sure = whole.sort in ("order", "health") and whole.confidence >= SURE
-    return [whole] if stands or (is_sure and not _WHETHER_ITS_SO.match(lower, *whole.span)) else []
+    return [whole] if stands or (is_sure and not sentence.asks_what_is_known) else []
 
 
 def _is_condition(lower: str, span: Span) -> bool:
