@@ -1,4 +1,4 @@
-"""The page brings its own scripted model. Its outputs must be the real ones, but for dates and random ids."""
+"""The page brings its own scripted model. Its outputs must be the real ones, but for what varies by run."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,8 @@ PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text("utf-8")
 
 
 def steady(text):
-    return re.sub(r"\b[0-9a-f]{32}\b", "ID", re.sub(r"\d{4}-\d\d-\d\d", "DATE", text))
+    """Without dates, random ids, and the cosines in `explain`, whose last digit depends on the embedder's build."""
+    return re.sub(r"\d{4}-\d\d-\d\d|\b[0-9a-f]{32}\b|\b0\.\d\d\b", "…", text)
 
 
 def prepare(request):
