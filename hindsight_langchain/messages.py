@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from langchain_core.messages import (
@@ -25,9 +26,11 @@ from hindsight_core.text.reasoning import said_in
 from hindsight_core.turns.policy import as_query
 from hindsight_core.turns.thinking import UNBOUND
 from hindsight_core.turns.turn import ToolCall
+from hindsight_core.working.transcript import Transcript
 from hindsight_langchain.origins import with_briefs_marked
 
 _ROLES = ((HumanMessage, "user"), (AIMessage, "assistant"), (ToolMessage, "tool"), (SystemMessage, "system"))
+_CHAT_ROLES = frozenset(ROLES) - {"tool"}
 _EXTRA_FIELDS = ("id", "name", "additional_kwargs", "response_metadata", "usage_metadata", "artifact")
 # What a stored call has no other place for travels under this key.
 _EXTRA = "langchain"
@@ -37,10 +40,11 @@ _FORK_NOTICE = re.compile(r"\A\[The messages above are a prior conversation [^\]
 
 def to_core(message: BaseMessage) -> Message:
     """What a model reads of a message. Content parts, such as images and thinking, stay as they are."""
-    converted: Message = {"role": _role(message), "content": message.content}
-    if isinstance(message, ToolMessage):
+    role = _role(message)
+    converted: Message = {"role": role, "content": message.content}
+    if role == "tool" and isinstance(message, ToolMessage):
         converted |= {"tool_call_id": message.tool_call_id, "status": message.status}
-    if calls := calls_of(message):
+    elif role == "assistant" and (calls := calls_of(message)):
         converted["tool_calls"] = [
             {
                 "id": call["id"] or "",
@@ -80,14 +84,14 @@ def from_core(message: Message) -> BaseMessage:
     return HumanMessage(content, **fields) if message["role"] == "user" else SystemMessage(content, **fields)
 
 
-def identified(messages: Sequence[BaseMessage]) -> list[Message]:
+def identified(messages: Sequence[BaseMessage]) -> Transcript[BaseMessage]:
     """Each with an id. Messages that other middleware added for one request have none of their own."""
-    return [to_core(m) | {"id": m.id or f"#{at}"} | _thinking_of(m) for at, m in enumerate(messages)]
+    return Transcript(messages, _identified, _mark)
 
 
-def restored(shown: Sequence[Message], given: Sequence[Message], originals: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """A view of `given`, which is `identified(originals)`. A message that was not changed is its very original."""
-    sources = {message["id"]: (message, original) for message, original in zip(given, originals, strict=True)}
+def restored(shown: Sequence[Message], given: Transcript[BaseMessage]) -> list[BaseMessage]:
+    """A view of `given`. A message that was not changed is its very original."""
+    sources = {message["id"]: (message, original) for message, original in given.read()}
     messages = []
     for message in shown:
         source, original = sources.get(message.get("id"), (None, None))
@@ -163,20 +167,42 @@ def latest_turn(messages: Sequence[BaseMessage], *, is_nested: bool | None = Non
     return said[start:]
 
 
+def agents_among(messages: Sequence[BaseMessage]) -> set[str]:
+    """`agents_in`, without converting every message of a long thread."""
+    return agents_in([attributed(each) for each in messages if each.name or each.__dict__.get("tool_calls")])
+
+
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
     return "" if at is None else as_query(_FORK_NOTICE.sub("", said_in(to_core(messages[at]))))
 
 
-def _thinking_of(message: BaseMessage) -> Message:
-    is_from_gemini = str(message.response_metadata.get("model_provider")).startswith("google")
-    return {UNBOUND: True} if is_from_gemini else {}
+def _identified(message: BaseMessage, position: int) -> Message:
+    converted = to_core(message)
+    converted["id"] = message.id or f"#{position}"
+    if message.response_metadata and str(message.response_metadata.get("model_provider")).startswith("google"):
+        converted[UNBOUND] = True
+    return converted
+
+
+def _mark(message: BaseMessage) -> Hashable:
+    """Without its id: a caller that passes dicts gets new ones on every turn."""
+    fields = message.__dict__  # Asking a pydantic model for a field that it lacks is slow.
+    content, calls = fields["content"], fields.get("tool_calls") or fields.get("invalid_tool_calls")
+    role = fields.get("tool_call_id") or fields.get("role") or fields["type"]
+    return role, content if isinstance(content, str) else repr(content), repr(calls) if calls else None
 
 
 def _role(message: BaseMessage) -> str:
-    if isinstance(message, ChatMessage) and message.role in ROLES and message.role != "tool":
-        return message.role
-    return next((role for kind, role in _ROLES if isinstance(message, kind)), "user")
+    return _role_of(type(message)) or (role if (role := getattr(message, "role", "")) in _CHAT_ROLES else "user")
+
+
+@cache
+def _role_of(kind: type[BaseMessage]) -> str | None:
+    """None if each message of the kind names its own. `isinstance` is slow to say no to a pydantic model."""
+    if issubclass(kind, ChatMessage):
+        return None
+    return next((role for known, role in _ROLES if issubclass(kind, known)), "user")
 
 
 def _json(call: Mapping[str, Any]) -> str:

@@ -1,10 +1,10 @@
 """A model request, converted for the core's turn and back. The graph's own messages are never changed."""
 
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, cast
 
 from langchain.agents.middleware import ModelRequest
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, BaseMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
@@ -16,6 +16,7 @@ from hindsight_core.turns.guard import Guard
 from hindsight_core.turns.history import HeldHistory
 from hindsight_core.working.condensing import Beside, is_context_overflow
 from hindsight_core.working.options import Working, working_overrides
+from hindsight_core.working.transcript import KnownCondensations
 from hindsight_core.working.view import Force
 from hindsight_langchain.documents import passages_of
 from hindsight_langchain.messages import identified, restored
@@ -28,6 +29,7 @@ class Requests:
     def __init__(self, working: Working | None, guard: Guard) -> None:
         self._overrides = working_overrides(working)
         self._guard = guard
+        self._known = KnownCondensations()
         self._schemas: dict[int, tuple[BaseTool, dict[str, Any]]] = {}
 
     def prepare(self, run: Run, request: ModelRequest[Any]) -> ModelRequest[Any]:
@@ -42,26 +44,30 @@ class Requests:
 
     def look_up(self, memory: Memory, query: str, state: State, run: Run | None) -> str:
         messages = run.history if run and run.history else state["messages"]
-        return memory.context_window(**self._overrides).look_up(query, identified(messages), _records(state))
+        return self._history(memory, run.turn.session_id if run else None, messages, _records(state)).look_up(query)
 
     def remember(self, memory: Memory, session_id: str, state: State) -> Episode | None:
-        window = memory.context_window(**self._overrides)
-        return window.remember(session_id, identified(state["messages"]), _records(state))
+        return self._history(memory, session_id, state["messages"], _records(state)).remember(session_id)
+
+    def _history(
+        self, memory: Memory, session_id: str | None, messages: Sequence[BaseMessage], records: list[Any]
+    ) -> HeldHistory:
+        return HeldHistory(memory, self._overrides, self._guard, identified(messages), records, self._known, session_id)
 
     def _prepare(self, run: Run, request: ModelRequest[Any], force: Force | None) -> tuple[ModelRequest[Any], bool]:
         run.before_model(request.state)
-        turn, given = run.turn, identified(request.messages)
+        turn = run.turn
         records = _records(request.state) if run.condensations is None else run.condensations
-        window = partial(turn.memory.context_window, **self._overrides)
-        history = HeldHistory(window, self._guard, given, records, turn.session_id, force)
+        history = self._history(turn.memory, turn.session_id, request.messages, records)
+        history.force = force
         # A model that has no tools of the application's may be unable to take any.
         tools = request.tools if any(_name_of(tool) != LOOK_UP.name for tool in request.tools) else []
         schemas = self._guard.attempt("measure the tools", lambda: list(map(self._schema, tools)))
         offered = [name for tool in tools if (name := _name_of(tool))]
         beside = Beside(request.system_prompt, schemas)
         shown = turn.prepare(history, beside, offered, passages=passages_of(run.documents or []))
-        run.condensations, run.history = history.records, request.messages
-        messages = cast("list[AnyMessage]", restored(shown, given, request.messages))
+        run.condensations, run.history, run.on_answer = history.records, request.messages, history.was_answered
+        messages = cast("list[AnyMessage]", restored(shown, history.messages))
         return request.override(messages=messages, tools=tools), history.hides_something
 
     def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:

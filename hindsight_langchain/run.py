@@ -2,19 +2,20 @@
 
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, agents_in, author_of
+from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, author_of
 from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
 from hindsight_langchain.callers import CallOptions, options_of_call, session_id
 from hindsight_langchain.messages import (
+    agents_among,
     attributed,
     calls_of,
     exchanges,
@@ -28,6 +29,9 @@ from hindsight_langchain.messages import (
 from hindsight_langchain.origins import with_briefs_marked
 
 State = Mapping[str, Any]
+
+# What other middleware adds comes after the request, so only so many of the last messages are asked about.
+_MOST_ADDED = 100
 
 
 class Bookmark(CallOptions):
@@ -89,17 +93,19 @@ class Run:
         """Those of the latest model call, which the checkpoint may not have yet."""
         self.history: Sequence[BaseMessage] | None = None
         """What those were made from. Other middleware may have put a summary in place of the state's messages."""
+        self.on_answer: Callable[[], None] = lambda: None
         self._state = state
         self._must_resume = is_resumed
         self._has_answered = False
         self._is_cut_short = not is_resumed
         self._lock = threading.RLock()
-        given = state["messages"][: work_starts(bookmark, state)]
+        before = state["messages"][: work_starts(bookmark, state)]
+        given = before if called_from else before[-_MOST_ADDED:]
         marked = with_briefs_marked(list(map(attributed, given)), is_nested=bool(called_from))
         briefs = {original.id for original, message in zip(given, marked, strict=True) if message.get(IS_BRIEF)}
         # With no graph around the agent, only other middleware can have added a message.
         self._briefs, self._added = (briefs, set()) if called_from else (set(), briefs)
-        self._agents = agents_in(marked)
+        self._agents = agents_among(before)
         self.turn = Turn(
             memory,
             policy,
@@ -130,6 +136,7 @@ class Run:
             self.turn.pass_over(call for call, _ in exchanges(result))
             if self.model_error is None:
                 self.turn.model_answered()
+                self.on_answer()
             for answer in identified(result[:1]):
                 self.turn.request_was_answered(answer)
 
@@ -176,7 +183,8 @@ class Run:
                 self.turn.abandon()
 
     def _given(self, state: State) -> list[BaseMessage]:
-        return [each for each in state["messages"][: work_starts(self.bookmark, state)] if each.id not in self._added]
+        given: list[BaseMessage] = state["messages"][: work_starts(self.bookmark, state)]
+        return [each for each in given if each.id not in self._added] if self._added else given
 
     def _author(self) -> Author:
         given = self._given(self._state)

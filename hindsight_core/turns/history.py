@@ -1,16 +1,20 @@
 """The two places where a conversation's messages may be. Each gives a view of them even while the store is down."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Protocol
 
 from hindsight_core import forks
+from hindsight_core.access import defaults_of
+from hindsight_core.episodic.records import Episode
+from hindsight_core.memory import Memory
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.messages import Message
 from hindsight_core.turns.guard import Guard
 from hindsight_core.working.condensing import Beside
-from hindsight_core.working.context_window import ContextWindow, Record, show_window
-from hindsight_core.working.session import Session, show_session
+from hindsight_core.working.context_window import Held, look_up_window, remember_window, show_window
+from hindsight_core.working.session import Session, show_session, take_over
+from hindsight_core.working.transcript import KnownCondensations, Record, Transcript
 from hindsight_core.working.view import Force, Shown
 
 
@@ -19,28 +23,68 @@ class History(Protocol):
         """The view, condensed first if it and what is sent beside it pass a limit or, if `is_crowded`, come close."""
 
 
-@dataclass(slots=True)
 class HeldHistory:
-    """Messages that a framework holds. It keeps `records` beside them for the next call."""
+    """Messages that a framework holds. It keeps `records` beside them for the next call, if it keeps anything.
 
-    open_window: Callable[[], ContextWindow]
-    guard: Guard
-    messages: list[Message]
-    records: list[Record]
-    session_id: str | None
-    force: Force | None = None
-    hides_something: bool = False
-    """Whether the latest view left out or shortened a message."""
+    Args:
+        overrides: Of the working options.
+        known: Stands in for records that were not kept, and spares checking those that were against every message.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        overrides: Mapping[str, Any],
+        guard: Guard,
+        messages: Transcript[Any],
+        records: list[Record],
+        known: KnownCondensations,
+        session_id: str | None,
+    ) -> None:
+        self.messages = messages
+        self.records = records
+        self.force: Force | None = None
+        self.hides_something = False
+        """Whether the latest view left out or shortened a message."""
+        self._open_window = partial(memory.context_window, **overrides)
+        self._guard = guard
+        self._known = known
+        # A summary that is remembered is so for one session, which has to write its own.
+        remembers = overrides.get("remember_summaries", defaults_of(memory).working.remember_summaries)
+        self._owner = memory.user_id, memory.agent_id, session_id if remembers else None
+        self._session_id = session_id
+        self._is_checked = self._is_fresh = False
+        if (found := known.find(self._owner, messages)) and (not records or records == found.records):
+            self.records, self._is_checked, self._is_fresh = found.records, True, found.is_fresh and not records
+        self._were_known = self.records if self._is_checked else None
 
     def fit(self, beside: Beside, *, is_crowded: bool = False) -> Shown:
         force: Force | None = "crowded" if is_crowded else self.force
-        self.force = None
-        given = self.messages, self.records, beside, force, self.session_id
-        fitted = self.guard.attempt("condense the request", lambda: show_window(self.open_window(), *given))
-        shown, self.records = fitted or (Shown(self.messages), self.records)
-        self.hides_something = not {*map(id, shown.messages)}.issuperset(map(id, self.messages))
+        is_fresh, self.force, self._is_fresh = self._is_fresh, None, False
+        fitted = self._guard.attempt(
+            "condense the request",
+            lambda: show_window(self._open_window(), self._held(), beside, force, self._session_id),
+        )
+        shown, self.records = fitted or (Shown(list(self.messages)), self.records)
+        self._is_checked |= fitted is not None
+        whole = {*map(id, shown.messages)}.intersection(id(message) for message, _ in self.messages.read())
+        self.hides_something = len(whole) < len(self.messages)
         # After an overflow, earlier blocks must go even if there was no message to condense.
-        return shown._replace(is_condensed=True) if force == "overflow" else shown
+        return shown._replace(is_condensed=True) if force == "overflow" or is_fresh else shown
+
+    def was_answered(self) -> None:
+        """As a checkpoint does, this keeps nothing of a call that failed."""
+        if self._is_checked and self.records and self.records != self._were_known:
+            self._known.keep(self._owner, self.messages, self.records)
+
+    def look_up(self, query: str) -> str:
+        return look_up_window(self._open_window(), query, self._held())
+
+    def remember(self, session_id: str) -> Episode | None:
+        return remember_window(self._open_window(), session_id, self._held())
+
+    def _held(self) -> Held:
+        return Held(self.messages, self.records, trusted=self._is_checked)
 
 
 class StoredHistory:
@@ -101,7 +145,7 @@ class StoredHistory:
     def _save(self, messages: list[Message], must_replace: bool) -> None:
         def write() -> InvalidInputError | bool:
             try:
-                (self.session.replace if must_replace else self.session.extend)(messages)
+                (partial(take_over, self.session) if must_replace else self.session.extend)(messages)
             except InvalidInputError as refusal:
                 # No outage: it would be refused again, and the caller must hear of it.
                 return refusal

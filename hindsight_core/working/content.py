@@ -21,6 +21,7 @@ _SCANNED_CHARS = 100_000
 _IMAGE_NOTE = "[An image was left out here.]"
 _TEXTS = ("text", "input_text", "output_text")
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking_blocks")
+_ONLY_WORDS = {"role", "content", "id", "name", "tool_call_id", "status"}
 _OPAQUE = ("type", "signature", "thought_signature", "encrypted_content", "extras")
 _KEPT_NOTES = 4_096
 
@@ -29,6 +30,8 @@ _notes: dict[tuple[int, int, int], str] = {}
 
 def message_tokens(message: Message, count: TokenCounter) -> int:
     content = message.get("content")
+    if isinstance(content, str) and message.keys() <= _ONLY_WORDS:
+        return FRAME_TOKENS + (count(content) if content else 0)
     if inline := inline_calls(message):
         content = [part for position, part in enumerate(message["content"]) if position not in inline]
     tokens = FRAME_TOKENS + _content_tokens(content, count)

@@ -1,7 +1,6 @@
 """Condensing for a framework that holds the messages itself."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -12,7 +11,6 @@ from hindsight_core.model.checks import check_choice, check_list, check_name
 from hindsight_core.model.errors import InvalidInputError
 from hindsight_core.model.handles import Handle
 from hindsight_core.model.messages import Message, check_message
-from hindsight_core.model.plain import plain
 from hindsight_core.working.condensation import Condensation, from_json, to_json
 from hindsight_core.working.condensing import (
     Beside,
@@ -24,9 +22,8 @@ from hindsight_core.working.condensing import (
     other_tokens,
     visible_ids,
 )
+from hindsight_core.working.transcript import Record, Transcript, fingerprint
 from hindsight_core.working.view import Force, Setup, Shown, View
-
-Record = dict[str, Any]
 
 # An edit to a recent message falls back on an earlier record, instead of summarising everything again.
 _KEPT_RECORDS = 3
@@ -68,29 +65,26 @@ class ContextWindow(Handle):
         beside = other_tokens(self._setup, system, tools, reserve_tokens)
         if force is not None:
             check_choice("force", force, ("request", "overflow"))
-        view, kept, condensation = self._fit(messages, records, beside, force, session_id)
+        view, kept, condensation = self._fit(_checked(messages, records), beside, force, session_id)
         return Fitted(view.messages(), kept, condensation, view.tokens, view.fits)
 
     def look_up(self, query: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> str:
         """As `Session.look_up`."""
-        history = _History(messages, records)
-        return look_up_in(self._setup, query, dict(enumerate(history.messages)), history.latest)
+        return look_up_window(self, query, _checked(messages, records))
 
     def remember(self, session_id: str, messages: Iterable[Message], records: Iterable[Record] = ()) -> Episode | None:
         """As `Session.remember`."""
-        view = _History(messages, records).view(self._setup, 0)
-        return keep_summary(self._keeper(session_id), view)
+        return remember_window(self, session_id, _checked(messages, records))
 
     def _keeper(self, session_id: str) -> Keeper:
         return partial(self._keep, check_name("session_id", session_id), lambda: True)
 
     def _fit(
-        self, messages: Iterable[Message], records: Iterable[Record], beside: int, force: Force | None, id: str | None
+        self, history: "Held", beside: int, force: Force | None, id: str | None
     ) -> tuple[View, list[Record], Condensation | None]:
         keep = None if id is None else self._keeper(id)
         if force == "overflow" and not self._setup.options.enable_condenser:
             force = None
-        history = _History(messages, records)
         view = history.view(self._setup, beside)
         condensation = view.condense(len(history.messages), force)
         announce(self._setup, view, condensation, keep)
@@ -98,40 +92,54 @@ class ContextWindow(Handle):
 
 
 def show_window(
-    window: ContextWindow,
-    messages: list[Message],
-    records: list[Record],
-    beside: Beside,
-    force: Force | None,
-    session_id: str | None,
+    window: ContextWindow, history: "Held", beside: Beside, force: Force | None, session_id: str | None
 ) -> tuple[Shown, list[Record]]:
     """`ContextWindow.fit`, for a turn."""
-    view, kept, _ = window._fit(messages, records, other_tokens(window._setup, *beside), force, session_id)
+    view, kept, _ = window._fit(history, other_tokens(window._setup, *beside), force, session_id)
     return view.shown(), kept
 
 
-class _History:
-    """The messages, and the records that still describe them."""
+def look_up_window(window: ContextWindow, query: str, history: "Held") -> str:
+    return look_up_in(window._setup, query, dict(enumerate(history.messages)), history.latest)
 
-    def __init__(self, messages: Iterable[Message], records: Iterable[Record]) -> None:
-        self.messages: list[Message] = [
-            dict(message) if not isinstance(message, dict) and isinstance(message, Mapping) else message
-            for message in check_list("messages", messages, "message dicts")
-        ]
+
+def remember_window(window: ContextWindow, session_id: str, history: "Held") -> Episode | None:
+    view = history.view(window._setup, 0)
+    return keep_summary(window._keeper(session_id), view)
+
+
+def _checked(messages: Iterable[Message], records: Iterable[Record]) -> "Held":
+    listed = [
+        dict(message) if not isinstance(message, dict) and isinstance(message, Mapping) else message
+        for message in check_list("messages", messages, "message dicts")
+    ]
+    history = Held(listed, records)
+    for position in range(history.latest.through if history.latest else 0, len(listed)):
+        check_message(f"messages[{position}]", listed[position])
+    return history
+
+
+class Held:
+    """The messages, and the records that still describe them. The last of `trusted` ones is known to."""
+
+    def __init__(
+        self, messages: list[Message] | Transcript[Any], records: Iterable[Record], *, trusted: bool = False
+    ) -> None:
+        self.messages = messages
         self._digest, self._digested = blake2b(digest_size=16), 0
-        self._records: list[Record] = []
         given = check_list("records", records, "records from an earlier fit")
         if not all(isinstance(record, Mapping) and isinstance(record.get("through"), int) for record in given):
             raise InvalidInputError("records holds something that no `fit` returned. Pass `Fitted.records`, or none.")
-        for record in sorted(given, key=lambda record: record["through"]):
-            if record["through"] <= len(self.messages) and self._digest_to(record["through"]) == record.get("digest"):
-                self._records.append(record)
+        self._records: list[Record] = [
+            record
+            for record in sorted(given, key=lambda record: record["through"])
+            if trusted
+            or (record["through"] <= len(messages) and self._digest_to(record["through"]) == record.get("digest"))
+        ]
         self.latest: Condensation | None = None
         if self._records:
             fields = {key: value for key, value in self._records[-1].items() if key != "digest"}
             self.latest = from_json("The latest record", fields, len(self.messages))
-        for position in range(self.latest.through if self.latest else 0, len(self.messages)):
-            check_message(f"messages[{position}]", self.messages[position])
 
     def view(self, setup: Setup, beside: int) -> View:
         ids = visible_ids(self.latest, len(self.messages))
@@ -146,20 +154,10 @@ class _History:
     def _digest_to(self, end: int) -> str:
         for position in range(self._digested, end):
             try:
-                text = _fingerprint(self.messages[position])
+                text = fingerprint(self.messages[position])
             except (AttributeError, KeyError, TypeError):
                 check_message(f"messages[{position}]", self.messages[position])
                 raise
             self._digest.update(text.encode("utf-8", "surrogatepass"))
         self._digested = max(end, self._digested)
         return self._digest.hexdigest()
-
-
-def _fingerprint(message: Message) -> str:
-    """What a summary depends on. Metadata is left out, since checkpoints do not all give it back alike."""
-    values: list[object] = [message.get("id"), message["role"], message.get("tool_call_id"), message.get("content")]
-    calls: Sequence[Message] = message.get("tool_calls") or ()
-    for call in calls:
-        values += [call["id"], call["function"]["name"], call["function"].get("arguments")]
-    texts = [v if isinstance(v, str) else "" if v is None else json.dumps(plain(v), sort_keys=True) for v in values]
-    return f"{list(map(len, texts))}{''.join(texts)}"

@@ -51,7 +51,9 @@ class Group:
 
     def stand_ins(self) -> list[Message]:
         """The results of calls that will now never get their own."""
-        calls = () if self.is_running else (call for calls in self.unanswered.values() for call in calls)
+        if self.is_running or not self.unanswered:
+            return []
+        calls = (call for calls in self.unanswered.values() for call in calls)
         return [{"role": "tool", "tool_call_id": call["id"], "content": INTERRUPTED} for call in calls]
 
 
@@ -73,19 +75,21 @@ def group_messages(messages: Iterable[tuple[int, Message]]) -> list[Group]:
                 groups[-1].interrupted_by = id
         if not _is_blank(message):
             groups.append(_start_group(id, message))
-            callers |= dict.fromkeys(groups[-1].unanswered, groups[-1])
+            for call_id in groups[-1].unanswered:
+                callers[call_id] = groups[-1]
     if groups and not any(groups[-1].unanswered.values()):
         groups[-1].is_running = False
     return groups
 
 
 def _start_group(id: int, message: Message) -> Group:
-    given = message.get("tool_calls")
+    if (given := message.get("tool_calls")) is None:
+        return Group([Event(id, message)], {})
     if given == []:
         message = {key: value for key, value in message.items() if key != "tool_calls"}
     unanswered: dict[str, deque[dict[str, Any]]] = {}
     calls = []
-    for number, call in enumerate(given or ()):
+    for number, call in enumerate(given):
         same_id = unanswered.setdefault(call["id"], deque())
         # Providers cannot pair the results of one message's calls that share an id.
         calls.append({**call, "id": f"{call['id']}_{id}_{number}"} if same_id and _has_id(call) else call)
@@ -115,4 +119,6 @@ def _answering(call: dict[str, Any], result: Message) -> Message:
 
 def _is_blank(message: Message) -> bool:
     """An aborted answer leaves such a message, and providers refuse it."""
-    return message["role"] == "assistant" and not any(v for key, v in message.items() if key not in _SAYS_NOTHING)
+    if message["role"] != "assistant" or message.get("content"):
+        return False
+    return not any(value for key, value in message.items() if key not in _SAYS_NOTHING)

@@ -15,6 +15,12 @@ _QUANTITY = re.compile(r"\d{1,3}[A-Za-z]{1,2}")
 _GUESSABLE = re.compile(r"_*[A-Za-z][a-z]*(?:[A-Z][a-z]*|_[a-z]+)|[A-Z]+(?:_[A-Z]+)?|\d{4}|[\d-]{10}T\d\d")
 _VERSION = re.compile(r"v?\d+(?:\.\d+){2,3}")
 _COLOUR_CODE = re.compile(r"(?:\x1b|\\(?:x1b|033|e|u001b))\[[\d;]*m")
+# It starts with the rare character, so that the engine skips to it.
+_SIGN_OF_A_NAME = re.compile(
+    r"[\d_./@A-Z](?:(?<=\d{4})|(?<=[A-Za-z]\d)|(?<=[A-Za-z]-\d)|(?<=\d)[A-Za-z]{3}|(?<=[a-z][A-Z])|(?<=[A-Z]{6})"
+    r"|(?<=\w[_./@])\w[\w.])",
+    re.ASCII,
+)
 _JOINT = re.compile("[./@~]")
 
 
@@ -31,6 +37,11 @@ def names_in(text: str) -> list[str]:
             words = (word.strip("-") for word in _JOINT.split(piece))
             names += [w for w in words if len(w) >= _SHORTEST and _NAME.search(w) and not _QUANTITY.fullmatch(w)]
     return list(dict.fromkeys(names))
+
+
+def may_have_names(text: str) -> bool:
+    """Far quicker than `names_in`. It seldom misses one, and passes little else."""
+    return _SIGN_OF_A_NAME.search(text) is not None
 
 
 def is_place(name: str) -> bool:

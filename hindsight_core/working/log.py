@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
 from hindsight_core.model.checks import MAX_RUN_MESSAGES, check_iso_time, check_keys, check_list
@@ -12,6 +13,7 @@ from hindsight_core.model.messages import Message, check_message
 from hindsight_core.model.scope import Scope
 from hindsight_core.working.condensation import Condensation, from_json, runs_of, to_json
 from hindsight_core.working.storage import Head, LogStore, RecordKind
+from hindsight_core.working.transcript import fingerprint
 
 T = TypeVar("T")
 
@@ -103,6 +105,17 @@ class Log:
             if self._on_emptied:
                 self._on_emptied()
 
+    def take_over(self, messages: Sequence[Message]) -> None:
+        """As `restore`, but the condensations of messages that have not changed stay, and so the view only grows."""
+        stored = self.export() if messages else None
+        if stored is None:
+            self.restore({"messages": messages})
+        elif stored["messages"] != messages:
+            pairs = zip(stored["messages"], messages, strict=False)
+            same = sum(1 for _ in takewhile(lambda pair: _reads_the_same(*pair), pairs))
+            lasting = [record for record in stored["condensations"] if record["through"] <= same]
+            self.restore({"messages": messages, "condensations": lasting})
+
     def reword(self, reworded: Reword, *, dry_run: bool = False) -> bool:
         """Changes messages and summaries where they stand, so that none appended meanwhile is lost. False if none."""
 
@@ -144,6 +157,10 @@ class Log:
         runs = [run for run in runs if run]
         bodies = self._store.read(self._scope, self.id, kind, runs) if runs else {}
         return {number: json.loads(bodies[number]) for number in sorted(bodies)}
+
+
+def _reads_the_same(stored: Message, given: Message) -> bool:
+    return stored == given or fingerprint(stored) == fingerprint(given)
 
 
 def _dumps(value: object) -> str:

@@ -162,3 +162,8 @@ class Session(Displayed, Handle):
 def show_session(session: Session, beside: Beside, force: Force | None = None) -> Shown:
     """`Session.view`, for a turn."""
     return session._fit(other_tokens(session._setup, *beside), force)[0]
+
+
+def take_over(session: Session, messages: list[Message]) -> None:
+    """`Session.replace`, for a caller that hands in the whole conversation on every turn."""
+    session._log.take_over(messages)

@@ -17,7 +17,7 @@ from hindsight_core.text.redaction import redact
 from hindsight_core.text.sizes import clip, estimate_tokens
 from hindsight_core.working.alternation import count_fillers
 from hindsight_core.working.condensation import Condensation, Reason
-from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCondenser
+from hindsight_core.working.condensers.extractive import ExtractiveSummarizingCondenser, worth_reading
 from hindsight_core.working.condensers.sections import long_term_summary, tidy
 from hindsight_core.working.condensers.span import Span, redacted_messages, redacted_text
 from hindsight_core.working.content import TokenCounter, message_tokens
@@ -287,15 +287,17 @@ class View:
         return clip(redacted_text(requests[0].events[0].original), _TASK_CHARS) if requests else ""
 
     def _summarize(self, groups: list[Group], max_tokens: int, summarizer: Summarizer | None) -> str:
+        fallback = ExtractiveSummarizingCondenser()
+        is_extractive = summarizer is None or summarizer == fallback
+        read = worth_reading(groups, max_tokens) if is_extractive else groups
         span = Span(
-            messages=list(redacted_messages(groups, self._setup.is_error)),
+            messages=list(redacted_messages(read, self._setup.is_error)),
             previous=self._summary,
             task=self._task(),
             max_tokens=max_tokens,
             llm=self._setup.llm,
         )
-        fallback = ExtractiveSummarizingCondenser()
-        if summarizer is None or summarizer == fallback:
+        if summarizer is None or is_extractive:
             return fallback.summarize(span)
         try:
             if summary := tidy(redact(summarizer.summarize(span)), max_tokens):

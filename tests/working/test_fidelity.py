@@ -173,7 +173,7 @@ def writing(inline, text, ids="a"):
 def fitted(memory, messages):
     given = identified(messages)
     view = memory.context_window(max_tokens=8_000).fit(given)
-    return restored(view.messages, given, messages), view
+    return restored(view.messages, given), view
 
 
 @pytest.mark.parametrize("form", INLINE)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import filterfalse
 from typing import Any
 
-from hindsight_core.model.messages import Message, call_arguments
+from hindsight_core.model.messages import Message, call_arguments, content_text
 from hindsight_core.model.plain import as_text, leaves_of
 from hindsight_core.text.inert import inert_line
 from hindsight_core.text.sizes import clip, one_line
 from hindsight_core.working.condensers.sections import NAME_SECTIONS, OUTCOME, Sections, parse, write
 from hindsight_core.working.condensers.span import Span
-from hindsight_core.working.identifiers import is_guessable, is_place, names_in
+from hindsight_core.working.groups import Group
+from hindsight_core.working.identifiers import is_guessable, is_place, may_have_names, names_in
 
 _REQUEST_CHARS = 400
 _ANSWER_CHARS = 200
@@ -22,13 +23,14 @@ _RESULT_CHARS = 100
 _ERROR_CHARS = 160
 _CALL_CHARS = 160
 _NAMES_FROM_A_RESULT = 100
+_ALWAYS_READ = 300
+_USUAL_LINE_TOKENS = 30
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n")
 _RULE = re.compile(
     r"\b(?:never|always|must|mustn['’]?t|(?<!\bi )(?:do not|don['’]?t)|should not|shouldn['’]?t|make sure|avoid"
     r"|only use|use only|from now on|remember|important|prefer\w*|allerg\w+|deadline|budget|at most|at least"
-    r"|no more than|no later than|under no)\b|不要|不能|不得|不许|必须|务必|禁止|一定要|千万|只能|只用|记住|过敏|预算",
-    re.IGNORECASE,
+    r"|no more than|no later than|under no)\b|不要|不能|不得|不许|必须|务必|禁止|一定要|千万|只能|只用|记住|过敏|预算"
 )
 _EXIT_STATUS = re.compile(r"exit(?:ed)?(?: with)? (?:code|status):? ?[1-9]", re.IGNORECASE)
 _COMPLAINT = re.compile(r"error|fail|exception|cannot|not found|denied|错误|失败", re.IGNORECASE)
@@ -40,6 +42,45 @@ class ExtractiveSummarizingCondenser:
 
     def summarize(self, span: Span) -> str:
         return write(extract(parse(span.previous), span.messages), span.max_tokens)
+
+
+def worth_reading(groups: Sequence[Group], max_tokens: int) -> Sequence[Group]:
+    """A summary keeps the start and the end of a long stretch, and from its middle only rules and names.
+
+    So the rest of it need not be redacted or read. No call is taken from the middle: a later one may have undone it.
+    """
+    if len(groups) <= _ALWAYS_READ:
+        return groups
+    talk = [group for group in groups if not group.unanswered]
+    requests = [group for group in talk if group.role != "assistant"]
+    chosen = {
+        *_enough(reversed(groups), max_tokens),
+        *_enough(requests, max_tokens // 4),
+        *_enough(filter(_has_rule, requests), max_tokens // 4),
+        *_enough(filter(_has_rule, reversed(requests)), max_tokens // 2),
+        *_enough((group for group in reversed(talk) if may_have_names(_text_of(group))), max_tokens),
+    }
+    return [group for group in groups if group in chosen]
+
+
+def _enough(groups: Iterable[Group], tokens: float) -> Iterator[Group]:
+    """Until their lines would fill so many tokens. What is said again has one line."""
+    seen: set[str] = set()
+    for group in groups:
+        if group.unanswered or (text := _text_of(group)) not in seen:
+            seen.add("" if group.unanswered else text)
+            tokens -= min(sum(event.tokens for event in group.events), _USUAL_LINE_TOKENS)
+            yield group
+            if tokens <= 0:
+                return
+
+
+def _has_rule(group: Group) -> bool:
+    return _RULE.search(_text_of(group).lower()) is not None
+
+
+def _text_of(group: Group) -> str:
+    return content_text(group.events[0].original.get("content"))
 
 
 def extract(previous: Sections, messages: Sequence[Message]) -> Sections:
@@ -107,7 +148,7 @@ def _line(text: str, max_chars: int) -> str:
 
 
 def _rules(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if _RULE.search(sentence)]
+    return [sentence for sentence in _SENTENCE_END.split(text) if _RULE.search(sentence.lower())]
 
 
 def _steps(messages: Sequence[Message]) -> Iterator[tuple[str, bool]]:
