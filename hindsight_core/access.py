@@ -17,6 +17,7 @@ from hindsight_core.items.kind import Items
 from hindsight_core.kind import Replacement, Search
 from hindsight_core.memory import Memory, _start, _update
 from hindsight_core.model.scope import Scope
+from hindsight_core.providers.local import begin_embedding
 from hindsight_core.recall.context import Said
 from hindsight_core.recall.options import RecallOptions
 from hindsight_core.recall.query import read_query
@@ -86,6 +87,11 @@ def recall_uncut(
         return Search(memory._scope, asked, options, where=memory._where, **search)
 
     return memory._engine.recall(memory._scope, read)
+
+
+def expect_turn(memory: Memory, speaker: str, text: str) -> None:
+    """It may soon be stored, so its embedding can begin."""
+    begin_embedding(memory._engine.embedding.embedder, f"{speaker}: {text}")
 
 
 def start_models_task(memory: Memory, request: str, task_type: str | None) -> Task:

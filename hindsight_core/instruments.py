@@ -14,6 +14,7 @@ from hindsight_core.text.sizes import clip
 
 _NAME = "hindsight"
 _MOST_LISTED = 100
+_WITHOUT_AN_SDK = ("ProxyTracerProvider", "_ProxyMeterProvider")
 _TEXT_CHARS = 2_000
 
 
@@ -49,7 +50,11 @@ class Instruments:
             return
         from opentelemetry import metrics, trace
 
-        signals = _signals(trace.get_tracer_provider(), metrics.get_meter_provider())
+        providers = trace.get_tracer_provider(), metrics.get_meter_provider()
+        if all(type(provider).__name__ in _WITHOUT_AN_SDK for provider in providers):
+            yield seen
+            return
+        signals = _signals(*providers)
         labels, began = {f"{_NAME}.operation": operation}, time.perf_counter()
         # An exception's message may quote a memory.
         with signals.tracer.start_as_current_span(

@@ -70,7 +70,7 @@ class Recall(Displayed):
     """The user's, in which the prompt gives its dates. The records' own times are in UTC."""
 
     def __bool__(self) -> bool:
-        return any(block.lines for block in blocks_of(self, self.max_tokens))
+        return bool(self.profile) or any(block.lines for block in blocks_of(self, self.max_tokens))
 
     def to_prompt(self, max_tokens: int | None = None) -> str:
         """The blocks as one text within the budget; "" when nothing is relevant."""

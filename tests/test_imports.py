@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-HEAVY = "langchain langchain_core langgraph llama_index fastembed onnxruntime huggingface_hub "
+HEAVY = "langchain langchain_core langgraph llama_index onnxruntime huggingface_hub "
 HEAVY += "psycopg redis neo4j openai mcp pandas"
 
 

@@ -35,10 +35,10 @@ class Embedder:
         return prefix if isinstance(prefix, str) else ""
 
     def documents(self, texts: Sequence[str]) -> Vector:
-        return self._checked(lambda: list(self._documents([_readable(text) for text in texts])), len(texts))
+        return self._checked(lambda: list(self._documents([readable(text) for text in texts])), len(texts))
 
     def query(self, text: str) -> Vector:
-        vector: Vector = self._checked(lambda: [self._query(_readable(text))], 1)[0]
+        vector: Vector = self._checked(lambda: [self._query(readable(text))], 1)[0]
         return vector
 
     def _checked(self, embed: Callable[[], Any], count: int) -> Vector:
@@ -50,7 +50,7 @@ class Embedder:
             raise model_error(f"The embedder {self.name}", error) from None
         if vectors.ndim != 2 or len(vectors) != count or not vectors.size or not np.isfinite(vectors).all():
             raise ModelError(f"The embedder {self.name} must give one list of finite numbers for each text.")
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        vectors /= np.maximum(np.sqrt(np.vecdot(vectors, vectors))[:, None], 1e-12)
         return vectors
 
 
@@ -75,7 +75,7 @@ def model_error(what: str, cause: BaseException) -> ModelError:
     return ModelError(f"{what} failed: {type(cause).__name__}: {clip(redact(str(cause)), 300)}")
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
     return visible(text[:MAX_EMBEDDED_CHARS]).strip() or "(blank)"
 
 

@@ -60,6 +60,9 @@ class HubModel(Generic[T]):
                     ) from error
             return self._loaded[folder]
 
+    def if_loaded(self, folder: Path | None) -> T | None:
+        return self._loaded.get(folder)
+
     def _cached(self) -> Path | None:
         """A copy of the main branch serves too: it may be what a store was embedded with, and needs no network."""
         from huggingface_hub import try_to_load_from_cache

@@ -3,26 +3,23 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hindsight_core.model.search import Vector
+from hindsight_core.providers import quantised
 from hindsight_core.providers.bert import FILES, Bert
-from hindsight_core.providers.embedders import MAX_EMBEDDED_CHARS, check_texts
+from hindsight_core.providers.embedders import MAX_EMBEDDED_CHARS, Embedder, check_texts, readable
 from hindsight_core.providers.hub import Folder, HubModel, Release, check_folder
 
-if TYPE_CHECKING:
-    from fastembed import TextEmbedding
-
 _ENGLISH = "Xenova/all-MiniLM-L6-v2"
-_ONNX_WEIGHTS = "onnx/model_quantized.onnx"
-_ONNX_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", _ONNX_WEIGHTS]
+_ENGLISH_MODEL = HubModel(
+    Release(_ENGLISH, "751bff37182d3f1213fa05d7196b954e230abad9", quantised.FILES, 23), quantised.Quantised
+)
 _TEXTS_PER_THREAD = 4
 _MOST_THREADS = 8
 # ONNX Runtime comes to each new Python late. Until then the model's original weights run in numpy.
-_HAS_ONNX = find_spec("fastembed") is not None
+_HAS_ONNX = find_spec("onnxruntime") is not None
 _UNQUANTISED_MODEL = HubModel(
     Release("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", FILES, 90),
     lambda folder: Bert(folder, max_tokens=512),
@@ -58,7 +55,6 @@ class LocalEmbedder:
     def embed_documents(self, texts: list[str]) -> list[Vector]:
         if not _HAS_ONNX:
             return _unit_vectors(_UNQUANTISED_MODEL.get(self._folder), texts, 1)
-        # One text to a run and a run to a core: a quantised model's output shifts with the rest of its batch.
         threads = min(len(texts) // _TEXTS_PER_THREAD, os.cpu_count() or 1, _MOST_THREADS)
         if threads < 2:
             return [self.embed_query(text) for text in texts]
@@ -69,24 +65,14 @@ class LocalEmbedder:
     def embed_query(self, text: str) -> Vector:
         if not _HAS_ONNX:
             return self.embed_documents([text])[0]
-        [vector] = _ENGLISH_MODEL.get(self._folder).embed([text])
-        return np.asarray(vector, np.float32)
+        return _ENGLISH_MODEL.get(self._folder).vector(text)
 
 
-def _load_onnx(folder: Path) -> "TextEmbedding":
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
-    name = f"hindsight/{_ENGLISH}"
-    if not any(model["model"] == name for model in TextEmbedding.list_supported_models()):
-        source = ModelSource(hf=_ENGLISH)
-        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, LocalEmbedder.dimension, _ONNX_WEIGHTS)
-    if not folder.is_dir():
-        raise FileNotFoundError(folder)
-    return TextEmbedding(name, specific_model_path=str(folder), cache_dir=str(folder), threads=1)
-
-
-_ENGLISH_MODEL = HubModel(Release(_ENGLISH, "751bff37182d3f1213fa05d7196b954e230abad9", _ONNX_FILES, 23), _load_onnx)
+def begin_embedding(embedder: Embedder, text: str) -> None:
+    """A hint that this document may soon be wanted. Only the default model takes it: another's calls may cost money."""
+    source = embedder.source
+    if _HAS_ONNX and isinstance(source, LocalEmbedder) and (model := _ENGLISH_MODEL.if_loaded(source._folder)):
+        model.begin(readable(text))
 
 
 def _unit_vectors(model: Bert, texts: list[str], most_windows: int) -> list[Vector]:

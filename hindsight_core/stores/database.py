@@ -90,8 +90,15 @@ def unescape_row(row: Row) -> Row:
     return tuple([unescape(value) if type(value) is str and _ESCAPE in value else value for value in row])
 
 
+def unescape_rows(rows: list[Row]) -> list[Row]:
+    has_any = rows and _ESCAPE in "".join(
+        [value for row in rows for value in row if type(value) is str and not value.isascii()]
+    )
+    return list(map(unescape_row, rows)) if has_any else rows
+
+
 def read_json(text: str | None) -> Any:
-    return None if text is None else _DECODER.decode(text)
+    return None if text is None else {} if text == "{}" else _DECODER.decode(text)
 
 
 def read_time(value: str | datetime) -> datetime:

@@ -126,7 +126,8 @@ def words_of(text: str) -> list[str]:
 
 def subject_terms(text: str) -> set[str]:
     """The terms that say what a message is about. "What would you go for?" has none."""
-    return {term for term in terms_of(text, or_any=False) if is_telling(term)} - _GENERAL_TERMS
+    terms = set(terms_of(text, or_any=False)) - _GENERAL_TERMS
+    return terms if text.isascii() else set(filter(is_telling, terms))
 
 
 def is_general(term: str) -> bool:

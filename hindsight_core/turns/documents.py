@@ -91,8 +91,9 @@ def ground(
         prompt = fit_prompt(found, min(found.max_tokens, max(int(room * _MEMORY_SHARE), spare)))
         lessons, room = prompt.lessons, room - sum(map(_cost, prompt.blocks.values()))
         outlook = _outlook_of(found, prompt)
+        records = records_of(found)
         for block in prompt.fitted:
-            new = [line for line in _lines_of(block, records_of(found)[block.name]) if line not in in_view]
+            new = [line for line in _lines_of(block, records[block.name]) if line not in in_view]
             blocks[block.name] = block.render([line.text for line in new])
             lines += new
     entries = _entries(passages, room)

@@ -25,14 +25,18 @@ class InView:
     def __init__(self, additions: Iterable[Addition] = ()) -> None:
         self._lines: list[Line] = []
         for addition in additions:
-            self.read(addition.lines)
+            self._read(addition.lines)
+        self._by_id: dict[str, list[Line]] = {}
+        for line in self._lines:
+            for id in line.versions:
+                self._by_id.setdefault(id, []).append(line)
 
     def __contains__(self, line: object) -> bool:
         if not (isinstance(line, Line) and line.versions):
             return line in self._lines
-        return all(any(_covers(old, line, id) for old in self._lines) for id in line.versions)
+        return all(any(_covers(old, line, id) for old in self._by_id.get(id, ())) for id in line.versions)
 
-    def read(self, lines: Iterable[Line]) -> None:
+    def _read(self, lines: Iterable[Line]) -> None:
         for line in lines:
             # Citations are numbered anew in each block of documents, so only the latest one counts.
             if line.is_withdrawn or line.kind == DOCUMENTS:

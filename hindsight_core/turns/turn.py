@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from hindsight_core.access import defaults_of
-from hindsight_core.episodic.authors import THE_USER, Author
+from hindsight_core.access import defaults_of, expect_turn
+from hindsight_core.episodic.authors import THE_USER, Author, author_of
 from hindsight_core.episodic.calls.call import call_of
 from hindsight_core.episodic.calls.pages import page_url, refusal_on, site_of, sites_named
 from hindsight_core.episodic.records import Outcome, Step
@@ -113,6 +113,8 @@ class Turn:
     def request_was_answered(self, answer: Message) -> None:
         """Later requests know this one by its answer."""
         self._tracing.answered(answer)
+        if not answer.get("tool_calls"):
+            self._expect(author_of(answer), self._policy.words(answer))
 
     def model_answered(self) -> None:
         """The model has read the blocks. A lesson that came after its tool had failed could not have prevented that."""
@@ -262,6 +264,13 @@ class Turn:
         with self._lock:
             if self._recording and not self._recording.begin(self.session_id, self._task_type, self._policy.guard):
                 self._tracing.is_down = True
+            if self.grounding is None:
+                self._expect(self.author(), self.request())
+
+    def _expect(self, author: Author, words: str) -> None:
+        """If the turn stays mere talk, these are stored. Another core can embed them while this one goes on."""
+        if self._recording and words and not self.is_task:
+            expect_turn(self.memory, author.speaker, words)
 
     def _take_cues(self, step: Step) -> None:
         """An error is a reason to recall again, and so is a site that the browser was not known to be bound for."""

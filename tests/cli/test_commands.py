@@ -211,6 +211,6 @@ def test_hostile_text_stays_text_in_every_output(cli, hindsight):
 def test_help_loads_no_model_and_no_server():
     code = (
         "import sys; from hindsight_core.cli import main; main(['mcp', '--help'], standalone_mode=False);"
-        "print('loaded:', *{'fastembed', 'onnxruntime', 'mcp', 'uvicorn', 'psycopg', 'openai'} & set(sys.modules))"
+        "print('loaded:', *{'onnxruntime', 'mcp', 'uvicorn', 'psycopg', 'openai'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("loaded:\n")

@@ -1,12 +1,12 @@
 """Which later entries may change an earlier one. A link removes nothing: it keeps the earlier from standing alone."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from hindsight_core.semantic.facts.records import Fact
+from hindsight_core.semantic.profile.analysis import Analysed
 from hindsight_core.semantic.profile.records import ProfileEntry
 from hindsight_core.semantic.profile.standing import Standing
 from hindsight_core.semantic.profile.statements import TENTATIVE
@@ -61,40 +61,67 @@ class Changes:
         return replace(entry, facts=(*entry.facts, *copies)) if copies else entry
 
     def _find(self, row: int) -> Later:
-        standing, after = self._standing, slice(row + 1, None)
-        earlier = standing.rows[row]
-        is_same_person = standing.speakers[after] == standing.speakers[row]
-        if earlier.owner:
-            is_same_person &= np.isin(standing.owners[after], [hash(""), standing.owners[row]])
-        cosines = standing.likeness(standing.vectors[row] if standing.has_vector[row] else None, row + 1)
-        subject = subject_of(earlier.terms)
-        rarity = standing.rarity(subject)
-        enough = max(_WHOLE_CHINESE_SUBJECT, rarity / 3) if earlier.script == "cjk" else _WHOLE_SUBJECT
-        whole = min(rarity, enough) or 1
-        named = np.minimum(standing.overlap(subject)[after] / whole, 1)
-        on_topic = standing.topics[after] & earlier.topics != 0
-        by_topic = _UNREAD + _UNREAD_ON_TOPIC * on_topic
-        likeness = np.where(standing.has_vector[after] & standing.has_vector[row], cosines, by_topic)
-        in_common = np.maximum(_SAME_SUBJECT * named, _SAME_TOPIC * on_topic)
-        likeness += np.where(in_common, in_common, _NOTHING_IN_COMMON)
-        likeness *= standing.is_change[after] & is_same_person
-        changed = np.flatnonzero(likeness >= max(_SAME_MATTER_CHANGED, likeness.max(initial=0) - _MARGIN))
-        changed = changed[np.argsort(-likeness[changed], kind="stable")[:_MOST_CHANGES]]
-        alike = np.flatnonzero((cosines >= _SAME_MATTER) & is_same_person)[-1:]
-        in_slot = np.flatnonzero((standing.slots[after] & earlier.slots).astype(bool) & is_same_person)
-        slot_changes = in_slot[standing.is_change[after][in_slot]][-1:]
+        standing, first = self._standing, row + 1
+        earlier, rows = standing.rows[row], standing.rows
+
+        def of_same_person(later: Iterable[int]) -> list[int]:
+            return [at for at in later if at > row and _is_of_same_person(earlier, rows[at])]
+
+        def past(least: float) -> list[int]:
+            return [first + offset for offset in (cosines >= least).nonzero()[0].tolist()]
+
+        cosines = standing.likeness(standing.vectors[row] if standing.has_vector[row] else None, first)
+        named = self._naming(row)
+        # One that names nothing of the subject can be a change only by its topic and a high cosine.
+        near = past(_SAME_MATTER_CHANGED - _SAME_TOPIC)
+        likeness = {
+            at: self._likeness(row, at, float(cosines[at - first]), named.get(at, 0))
+            for at in of_same_person(sorted({*named, *(at for at in near if rows[at].is_change)}))
+        }
+        least = max(_SAME_MATTER_CHANGED, max(likeness.values(), default=0) - _MARGIN)
+        surest = sorted((at for at in likeness if likeness[at] >= least), key=lambda at: -likeness[at])[:_MOST_CHANGES]
+        alike = of_same_person(past(_SAME_MATTER) if near else ())[-1:]
+        in_slot = of_same_person((standing.slots & earlier.slots).nonzero()[0].tolist() if earlier.slots else ())
+        slot_changes = [at for at in in_slot if rows[at].is_change][-1:]
 
         # A tentative one is in the profile only for what it takes back.
-        taking_back = named * (standing.confidence[after] == TENTATIVE) * ~standing.is_slip[after] * is_same_person
-        retractions = np.flatnonzero(taking_back >= max(taking_back.max(initial=0), _LEAST_NAMED))[-1:]
-        # A name is seldom shared by chance, however much else the two sentences hold.
-        by_name = np.flatnonzero(
-            (standing.overlap(earlier.names)[after] > 0) & standing.is_change[after] & is_same_person
+        tentative = of_same_person(
+            at for at in named if rows[at].saying.confidence == TENTATIVE and not rows[at].is_slip
         )
-        changed = np.concatenate([changed, retractions, by_name[-1:], np.flatnonzero(standing.is_slip[after][:1])])
+        retractions = sorted((at for at in tentative if named[at] >= _LEAST_NAMED), key=lambda at: (named[at], at))[-1:]
+        # A name is seldom shared by chance, however much else the two sentences hold.
+        by_name = sorted(of_same_person(at for name in earlier.names for at in standing.changes_with(name)))[-1:]
+        slips = [first] if first < len(rows) and rows[first].is_slip else []
 
-        def rows(*offsets: np.ndarray) -> list[int]:
-            return sorted({row + 1 + offset for each in offsets for offset in each.tolist()}, reverse=True)
+        changed = {*surest, *retractions, *by_name, *slips, *slot_changes}
+        is_outdated = bool(surest and surest[0] in named and likeness[surest[0]] >= _SURELY_CHANGED)
+        return Later(
+            sorted({*changed, *alike, *in_slot[-1:]}, reverse=True), sorted(changed, reverse=True), is_outdated
+        )
 
-        is_outdated = bool(len(changed) and named[changed[0]] and likeness[changed[0]] >= _SURELY_CHANGED)
-        return Later(rows(changed, alike, in_slot[-1:], slot_changes), rows(changed, slot_changes), is_outdated)
+    def _naming(self, row: int) -> dict[int, float]:
+        """The later rows with words of change that name any of its subject, and how much of it, up to 1."""
+        standing, earlier = self._standing, self._standing.rows[row]
+        subject = sorted(subject_of(earlier.terms))
+        sums: dict[int, float] = {}
+        for term in subject:
+            if (changes := standing.changes_with(term)) and changes[-1] > row:
+                rarity = standing.rarity([term])
+                for at in changes[bisect_right(changes, row) :]:
+                    sums[at] = sums.get(at, 0) + rarity
+        if not sums:
+            return sums
+        rarity = standing.rarity(subject)
+        enough = max(_WHOLE_CHINESE_SUBJECT, rarity / 3) if earlier.script == "cjk" else _WHOLE_SUBJECT
+        return {at: min(total / min(rarity, enough), 1) for at, total in sums.items()}
+
+    def _likeness(self, row: int, later: int, cosine: float, named: float) -> float:
+        standing = self._standing
+        on_topic = bool(standing.rows[row].topics & standing.rows[later].topics)
+        if not (standing.has_vector[row] and standing.has_vector[later]):
+            cosine = _UNREAD + _UNREAD_ON_TOPIC * on_topic
+        return cosine + (max(_SAME_SUBJECT * named, _SAME_TOPIC * on_topic) or _NOTHING_IN_COMMON)
+
+
+def _is_of_same_person(earlier: Analysed, later: Analysed) -> bool:
+    return earlier.saying.speaker == later.saying.speaker and (not earlier.owner or later.owner in ("", earlier.owner))

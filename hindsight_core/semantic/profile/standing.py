@@ -66,12 +66,9 @@ class Standing:
         self.row_of = {each.saying.id: row for row, each in enumerate(rows)}
         kinds = np.array([each.saying.kind for each in rows], str)
         self.is_pinned, self.is_health, self.is_order = (kinds == kind for kind in ("pinned", "health", "order"))
-        self.speakers = np.array([hash(each.saying.speaker) for each in rows], np.int64)
-        self.owners = np.array([hash(each.owner) for each in rows], np.int64)
         self.confidence = np.array([each.saying.confidence for each in rows], np.float32)
         self.topics = np.array([each.topics for each in rows], np.int64)
         self.slots = np.array([each.slots for each in rows], np.int64)
-        self.is_change = np.array([each.is_change for each in rows], bool)
         self.is_remark = np.array([each.is_remark for each in rows], bool)
         self.is_slip = np.array([each.is_slip for each in rows], bool)
         self.is_conditional = np.array([each.is_conditional for each in rows], bool)
@@ -81,11 +78,14 @@ class Standing:
         self._floor = calibration.floor
         self.lacks_vectors = any(each.saying.vector is None for each in latest.values())
         self._rows_by_term: defaultdict[str, list[int]] = defaultdict(list)
+        self._changes_by_term: defaultdict[str, list[int]] = defaultdict(list)
         self._rows_by_session: defaultdict[str | None, list[int]] = defaultdict(list)
         for row, each in enumerate(rows):
             self._rows_by_session[each.saying.session_id].append(row)
             for term in each.terms:
                 self._rows_by_term[term].append(row)
+            for term in each.terms if each.is_change else ():
+                self._changes_by_term[term].append(row)
         self._postings: dict[str, Rows] = {}
         self._entries: dict[int, ProfileEntry] = {}
 
@@ -114,6 +114,10 @@ class Standing:
     def said_during(self, session_id: str | None) -> Sequence[int]:
         return self._rows_by_session.get(session_id, ()) if session_id else ()
 
+    def changes_with(self, term: str) -> Sequence[int]:
+        """The rows that have it and tell of a change, ascending."""
+        return self._changes_by_term.get(term, ())
+
     def holds(self, id: str) -> bool:
         return id in self.row_of or any(id in facts for facts in self._facts_told.values())
 
@@ -121,7 +125,7 @@ class Standing:
         """For the rows from `first`: the cosine, scaled so that unrelated texts, and those with no vector, get 0."""
         if vector is None or len(vector) != self.vectors.shape[1]:
             return np.zeros(len(self) - first, np.float32)
-        cosines = np.einsum("ij,j->i", self.vectors[first:], vector)
+        cosines = np.vecdot(self.vectors[first:], vector)
         scaled: Floats = (cosines - self._floor) / (1 - self._floor) * self.has_vector[first:]
         return scaled
 

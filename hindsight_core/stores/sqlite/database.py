@@ -13,7 +13,7 @@ from typing import Any
 from hindsight_core import forks
 from hindsight_core.model.errors import StoreError
 from hindsight_core.model.scope import Scope
-from hindsight_core.stores.database import Json, Row, escape, unescape_row
+from hindsight_core.stores.database import Json, Row, escape, unescape_rows
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.sqlite.pool import Pool
 from hindsight_core.stores.sqlite.schema import prepare
@@ -67,29 +67,26 @@ class SqliteDatabase:
         self.rest()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        with self.connection() as connection:
-            return [unescape_row(row) for row in connection.execute(sql, _stored(parameters))]
+        with _Borrowed(self) as connection:
+            rows = connection.execute(sql, _stored(parameters)).fetchall()
+        return unescape_rows(rows)
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
-        with self.transaction(), self.connection() as connection:
+        with self.transaction(), _Borrowed(self) as connection:
             return connection.execute(sql, _stored(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self.transaction(), self.connection() as connection:
+        with self.transaction(), _Borrowed(self) as connection:
             connection.executemany(sql, map(_stored, rows))
 
-    def transaction(self, scope: Scope | None = None) -> AbstractContextManager[None]:
-        return self._transaction(is_flushed=True)
+    def transaction(self, scope: Scope | None = None) -> AbstractContextManager[Any]:
+        return _Borrowed(self) if self._joined() else self._transaction(is_flushed=True)
 
-    def unflushed(self, scope: Scope) -> AbstractContextManager[None]:
-        return self._transaction(is_flushed=False)
+    def unflushed(self, scope: Scope) -> AbstractContextManager[Any]:
+        return _Borrowed(self) if self._joined() else self._transaction(is_flushed=False)
 
     @contextmanager
     def _transaction(self, *, is_flushed: bool) -> Iterator[None]:
-        if self._joined():
-            with self.connection():
-                yield
-            return
         # Threads queue here, which is fairer and quicker than SQLite's polling.
         with self._write_lock, self.connection() as connection:
             # Each says what it needs, so that a failure cannot leave the weaker setting to another.
@@ -105,23 +102,9 @@ class SqliteDatabase:
                 if not self._pool.is_inherited(connection):
                     connection.rollback()
 
-    @contextmanager
-    def connection(self) -> Iterator[sqlite3.Connection]:
+    def connection(self) -> AbstractContextManager[sqlite3.Connection]:
         """The thread's transaction if it has one, or else a connection from the pool."""
-        if self._pool.is_closed:
-            raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
-        if joined := self._joined():
-            self._pool.refuse_inherited(joined)
-        connection = None
-        try:
-            connection = joined or self._pool.take()
-            yield connection
-        except sqlite3.Error as error:
-            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            raise StoreError(f"Cannot use {self.path}: {error}. {_CURES.get(code, '')}".strip()) from error
-        finally:
-            if connection and not joined:
-                self._pool.give_back(connection)
+        return _Borrowed(self)
 
     @contextmanager
     def erasing(self, scope: Scope | None = None) -> Iterator[None]:
@@ -160,8 +143,47 @@ class SqliteDatabase:
         return getattr(self._current, "connection", None)
 
 
+class _Borrowed:
+    """A class, since a generator would add half again to the time of a small query."""
+
+    __slots__ = ("_database", "_taken")
+
+    def __init__(self, database: SqliteDatabase) -> None:
+        self._database = database
+        self._taken: sqlite3.Connection | None = None
+
+    def __enter__(self) -> sqlite3.Connection:
+        pool = self._database._pool
+        if pool.is_closed:
+            raise StoreError("This Hindsight is closed. Open a new one, or use it inside its `with` block.")
+        if joined := self._database._joined():
+            pool.refuse_inherited(joined)
+            return joined
+        try:
+            self._taken = pool.take()
+        except sqlite3.Error as error:
+            raise _store_error(pool.path, error) from error
+        return self._taken
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._taken:
+            self._database._pool.give_back(self._taken)
+        if isinstance(error, sqlite3.Error):
+            raise _store_error(self._database.path, error) from error
+
+
+def _store_error(path: Path, error: sqlite3.Error) -> StoreError:
+    code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+    return StoreError(f"Cannot use {path}: {error}. {_CURES.get(code, '')}".strip())
+
+
 def _stored(parameters: Sequence[Any]) -> list[Any]:
-    return [value if type(value) in _STORED_AS_THEY_ARE else _converted(value) for value in parameters]
+    return [
+        value
+        if (kind := type(value)) in _STORED_AS_THEY_ARE or (kind is str and value.isascii() and "\x00" not in value)
+        else _converted(value)
+        for value in parameters
+    ]
 
 
 def _converted(value: object) -> object:

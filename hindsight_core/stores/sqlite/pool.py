@@ -9,7 +9,6 @@ import atexit
 import os
 import sqlite3
 import threading
-from collections import Counter
 from pathlib import Path
 from weakref import WeakSet
 
@@ -45,18 +44,18 @@ class Pool:
         self.idle: list[sqlite3.Connection] = []
         self.lent: set[sqlite3.Connection] = set()
         self._file: FileId | None = None
-        with _this_process().changed:
+        with _this_process().lock:
             _pools.add(self)
 
     def take(self) -> sqlite3.Connection:
         process, thread = _this_process(), threading.get_ident()
-        with process.changed:
+        with process.lock:
             if process.forks_waiting and thread not in process.borrowers:
                 process.changed.wait_for(lambda: not process.forks_waiting, _GIVE_WAY_SECONDS)
             is_new = not self.idle
             connection = self._connect(process) if is_new else self.idle.pop()
             self.lent.add(connection)
-            process.borrowers[thread] += 1
+            process.borrowers[thread] = process.borrowers.get(thread, 0) + 1
         if is_new:
             try:
                 connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
@@ -66,14 +65,13 @@ class Pool:
         return connection
 
     def give_back(self, connection: sqlite3.Connection, *, keep: bool = True) -> None:
-        if self.is_inherited(connection):
-            return
         process, thread = _this_process(), threading.get_ident()
-        with process.changed:
+        if connection not in self.lent:  # It is inherited.
+            return
+        with process.lock:
             self.lent.remove(connection)
-            process.borrowers[thread] -= 1
-            if not process.borrowers[thread]:
-                del process.borrowers[thread]
+            if left := process.borrowers.pop(thread, 0) - 1:
+                process.borrowers[thread] = left
             if process.forks_waiting:
                 process.changed.notify_all()
             if keep and not (self.is_closed or connection.in_transaction or len(self.idle) >= _IDLE_CONNECTIONS):
@@ -93,7 +91,7 @@ class Pool:
     def descriptor(self) -> int | None:
         """Of the file itself, for as long as a connection is held. None if another file has taken its name."""
         process = _this_process()
-        with process.changed:
+        with process.lock:
             if self._file is None or file_id(self.path) != self._file:
                 return None
             number = process.descriptors.get(self._file)
@@ -104,7 +102,7 @@ class Pool:
     def rest(self) -> None:
         """Close the connections that are not in use."""
         process = _this_process()
-        with process.changed:
+        with process.lock:
             while self.idle:
                 self.idle.pop().close()
             process.close_lone_descriptors()
@@ -128,9 +126,10 @@ class _Process:
         self, refused: dict[FileId | None, str], inherited: dict[int, FileId], descriptors: dict[FileId, int]
     ) -> None:
         self.pid = os.getpid()
-        self.changed = threading.Condition()
+        self.lock = threading.RLock()
         """Guards this and every pool. It is held from the closing of the connections until the fork is over."""
-        self.borrowers: Counter[int] = Counter()
+        self.changed = threading.Condition(self.lock)
+        self.borrowers: dict[int, int] = {}
         self.forks_waiting = 0
         self.refused = refused
         self.descriptors = descriptors

@@ -46,12 +46,12 @@ class Postings:
         pairs = np.concatenate(self._unsorted)
         self._unsorted, self._tail, self._tail_size = [], defaultdict(list), 0
         pairs.sort()
-        firsts = _run_starts(pairs)
+        firsts = run_starts(pairs)
         self._counts = np.diff(firsts).clip(max=_MAX_COUNT).astype(np.uint8)
         pairs = pairs[firsts[:-1]]
         self._rows = pairs.astype(np.uint32)
         pairs >>= np.uint64(32)
-        self._starts = _run_starts(pairs)
+        self._starts = run_starts(pairs)
         self._terms = pairs[self._starts[:-1]].astype(np.uint32)
 
     def of(self, terms: Terms) -> list[tuple[NDArray[np.uint32], NDArray[np.uint8]]]:
@@ -73,7 +73,7 @@ def _pairs(terms: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.uint64]:
     return pairs
 
 
-def _run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
+def run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
     """Where each run of equal values starts, and last the array's length."""
     edges = np.ones(len(ordered) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])

@@ -20,7 +20,7 @@ from hindsight_core.model.search import (
     idf,
     saturation,
 )
-from hindsight_core.stores.sqlite.postings import Postings
+from hindsight_core.stores.sqlite.postings import Postings, run_starts
 from hindsight_core.stores.sqlite.vectors import Vectors, with_room
 
 Mask = NDArray[np.bool_]
@@ -49,6 +49,8 @@ class ScopeCache:
         self._keys = np.zeros(0, np.int64)
         self._alive = np.zeros(0, bool)
         self._traits = np.zeros((len(_COLUMN), 0), np.int64)
+        self._lengths = np.zeros(0, np.float32)
+        """A copy of that trait, small enough to stay in the processor's cache."""
         self._total_length = 0
         self._vectors = Vectors(expected)
         self._postings = Postings()
@@ -75,6 +77,8 @@ class ScopeCache:
         self._alive[start:end] = True
         self._traits[:, start:end] = np.frombuffer(b"".join(traits), "<i8").reshape(len(stored), -1).T
         lengths = self._trait("length")[start:]
+        self._lengths = with_room(self._lengths, start, end)
+        self._lengths[start:end] = lengths
         self._total_length += int(lengths.sum())
         self._postings.add(np.arange(start, end).repeat(lengths), np.frombuffer(b"".join(terms), "<u4"))
         self._vectors.add(vectors)
@@ -176,12 +180,15 @@ class ScopeCache:
                 chosen.append(term)
         if not chosen:
             return np.zeros(0, np.intp), np.zeros(0)
-        rows = np.concatenate([matches[term][0] for term in chosen]).astype(np.intp)
+        rows = np.concatenate([matches[term][0] for term in chosen])
         counts = np.concatenate([matches[term][1] for term in chosen])
         weights = rarities[chosen].repeat([len(matches[term][0]) for term in chosen])
-        scores = np.bincount(rows, weights * saturation(counts, self._trait("length").take(rows), mean_length))
-        rows = np.flatnonzero(scores > 0)
-        return rows, scores[rows].astype(float, copy=False)
+        weights *= saturation(counts, self._lengths.take(rows), mean_length)
+        # The runs are sorted already, and merging them touches far less memory than a total for every row would.
+        order = rows.argsort(kind="stable")
+        rows = rows.take(order)
+        starts = run_starts(rows)[:-1]
+        return rows.take(starts).astype(np.intp), np.add.reduceat(weights.take(order), starts)
 
     def _neighbours(self, rows: Rows) -> Rows:
         places = self._trait("place")

@@ -13,6 +13,9 @@ _EXACT_UP_TO = 4_000
 _SHORTLIST = 800
 _USUAL_DIMENSION = 384
 _BLOCK = 25_000
+_SCANNED_ROWS = 16_384
+# The differing bits of so many words can be counted in one byte.
+_WORDS_AT_ONCE = 3
 # As floats, so many fit the processor's cache.
 _CACHED_ROWS = 128
 _SAMPLE = 4_096
@@ -113,15 +116,17 @@ class Vectors:
 
     def _distances(self, query: Vector) -> NDArray[np.uint16]:
         self._sign_new_rows()
-        signs = self._signs_of(query[None] * _SCALE).ravel()
+        signs = self._signs_of(query[None] * _SCALE)
         distances = np.zeros(self._size, np.uint16)
-        differing = np.empty(_BLOCK, np.uint64)
-        # One word of one block at a time, so that what is in between stays in the processor's cache.
-        for start in range(0, self._size, _BLOCK):
-            end = min(start + _BLOCK, self._size)
-            totals, scratch = distances[start:end], differing[: end - start]
-            for stored, sign in zip(self._signs[:, start:end], signs, strict=True):
-                totals += np.bitwise_count(np.bitwise_xor(stored, sign, out=scratch))
+        differing = np.empty((_WORDS_AT_ONCE, _SCANNED_ROWS), np.uint64)
+        # A block at a time, so that what is in between stays in the processor's cache.
+        for start in range(0, self._size, _SCANNED_ROWS):
+            rows = slice(start, min(start + _SCANNED_ROWS, self._size))
+            for word in range(0, len(signs), _WORDS_AT_ONCE):
+                stored = self._signs[word : word + _WORDS_AT_ONCE, rows]
+                scratch = differing[: len(stored), : stored.shape[1]]
+                counts = np.bitwise_count(np.bitwise_xor(stored, signs[word : word + _WORDS_AT_ONCE], out=scratch))
+                distances[rows] += np.add.reduce(counts, axis=0, dtype=np.uint8)
         return distances
 
     def _sign_new_rows(self) -> None:
