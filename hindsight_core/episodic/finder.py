@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from hindsight_core.episodic.ranking.candidates import CandidateSearch, only
 from hindsight_core.episodic.ranking.gate import Mask, Overlap, focus_of, in_support, measure_overlap, on_topic
 from hindsight_core.episodic.ranking.relevance import RERANKED, SHARE, rerank, shares_of, signals_of
 from hindsight_core.episodic.ranking.shared_words import HITS_TO_READ, sharing_a_word
-from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key
+from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key, key_of
 from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Search
@@ -68,18 +69,21 @@ class _Ranking:
         scores = scores + weights.task_type * self.type_match
         rows = np.flatnonzero(self.passes)
         # Rounded, so that back ends which store vectors differently break ties alike.
-        order = rows[np.lexsort((rows, traits["at"][rows], scores[rows].round(6)))[::-1]].tolist()
+        order: list[int] = rows[np.lexsort((rows, traits["at"][rows], scores[rows].round(6)))[::-1]].tolist()
         firsts: dict[int, int] = {}
         repeats: dict[Key, int] = {}
-        for row in order:
-            first = firsts.setdefault(int(traits["likeness"][row]), row)
+        likenesses = traits["likeness"][order].tolist()
+        if len(set(likenesses)) == len(order):
+            return order[:count]
+        for row, likeness in zip(order, likenesses, strict=True):
+            first = firsts.setdefault(likeness, row)
             if self.keys[row] != self.keys[first] and not traits["flags"][row] & IS_TASK:
                 repeats.setdefault(self.keys[row], row)
             if len(firsts) == count:
                 break
         chosen = {*firsts.values(), *list(repeats.values())[: max(self.options.top_k - len(firsts), 0)]}
         best = [row for row in order if row in chosen]
-        if self.is_of_the_past or len(set(traits["likeness"][rows].tolist())) == len(rows):
+        if self.is_of_the_past:
             return best
         latest = {row: self._latest_like(row) for row in firsts.values()}
         return [row if latest.get(row, row) in chosen else latest[row] for row in best]
@@ -96,23 +100,29 @@ class _Ranking:
         """The best of the others that a person said after one of these. They need not have passed the gate."""
         traits = self.overlap.traits
         is_later = (traits["at"] > traits["at"][rows[: self.options.top_k]].min()) & ~self.overlap.by_model
-        others = np.flatnonzero(is_later & (traits["likeness"][:, None] != traits["likeness"][rows]).all(axis=1))
+        others = np.flatnonzero(is_later & (traits["likeness"][rows, None] != traits["likeness"]).all(axis=0))
         own = (self.shares["meaning"] + self.shares["keywords"])[others].round(6)
         later: list[int] = others[np.lexsort((others, own))[::-1][:_MOST_LATER]].tolist()
         return later
 
     def explain(self, row: int) -> Explanation:
-        signals = {name: float(share[row]) for name, share in self.shares.items()}
-        cosine = float(self.overlap.cosines[row])
+        signals = {name: share.item(row) for name, share in self.shares.items()}
+        cosine = self.overlap.cosines.item(row)
         return Explanation(
             relevance=sum(signals.values()),
-            recency=float(self.recency[row]),
+            recency=self.recency.item(row),
             type_match=float(self.type_match[row]),
             confidence=1.0,
             weights=self.options.resolved_weights,
             cosine=cosine if cosine == cosine else None,
             signals=signals,
         )
+
+
+class _Gated(NamedTuple):
+    found: list[Candidates]
+    overlap: Overlap
+    on_topic: Mask
 
 
 class EpisodeFinder:
@@ -136,30 +146,35 @@ class EpisodeFinder:
         degraded = _NOT_EMBEDDED if any(layer.has_pending for layer in found) else None
         loaded: dict[Key, Episode] = {}
         idle = self._in_view(found, search, loaded)
-        overlap = self._past_gate(query, options, _without(found, idle))
+        gated = self._past_gate(query, options, _without(found, idle))
         # Once a person's name has led to the topic, the turns without it need only be near.
-        is_named = bool(overlap and options.threshold is None and overlap.names.any())
-        if overlap and options.threshold is None and overlap.speakers.any():
-            found = self._search.past_names(scope, query, options, sieve, found, overlap.speakers)
-            overlap = self._past_gate(query, options, _without(found, idle), is_open=is_named)
+        is_named = bool(gated and options.threshold is None and gated.overlap.names.any())
+        if gated and options.threshold is None and gated.overlap.speakers.any():
+            found = self._search.past_names(scope, query, options, sieve, found, gated.overlap.speakers)
+            gated = self._past_gate(query, options, _without(found, idle), is_open=is_named)
         count = options.top_k + _SPARE_HITS
         for attempt in range(1, _MOST_RANKINGS + 1):
-            if not overlap:
+            if not gated:
                 return Matches([], degraded=degraded)
-            ranking = _rank(query, options, _without(found, idle), overlap)
+            ranking = _rank(query, options, gated)
             rows = ranking.best(count * attempt)
-            if not (more := idle_among(self._hits(ranking, rows, loaded), search, exchanges)):
+            later_rows = ranking.later_than(rows) if rows else []
+            both = self._hits(ranking, rows + later_rows, loaded)  # In one query, since nearly always they are final.
+            keys = {ranking.keys[row] for row in rows}
+            hits, later = ([hit for hit in both if (key_of(hit) in keys) is is_best] for is_best in (True, False))
+            if not (more := idle_among(hits, search, exchanges)):
                 break
             idle |= more
-            overlap = self._past_gate(query, options, _without(found, idle), is_open=is_named)
+            gated = self._past_gate(query, options, _without(found, idle), is_open=is_named)
         if options.reranker:
             ranking = self._reranked(ranking, query, options.reranker)
         if options.reranker or attempt > 1:
             rows = [row for row in ranking.best(len(rows)) if ranking.keys[row] not in idle][:count]
+            hits = self._hits(ranking, rows, loaded)
+            later = self._hits(ranking, ranking.later_than(rows) if rows else [], loaded)
         if not rows:
             return Matches([], degraded=degraded)
-        hits = self._counted(self._hits(ranking, rows, loaded), search)
-        later = self._hits(ranking, ranking.later_than(rows), loaded)
+        hits = self._counted(hits, search)
         return Matches(
             hits=sharing_a_word(hits, query) if options.threshold is None else hits,
             later=[hit for hit in later if not is_empty(hit.episode)],
@@ -179,13 +194,14 @@ class EpisodeFinder:
 
     def _past_gate(
         self, query: Query, options: RecallOptions, found: list[Candidates], *, is_open: bool = False
-    ) -> Overlap | None:
+    ) -> _Gated | None:
         """None if no candidate is on the query's topic."""
         if not any(len(layer.ids) for layer in found):
             return None
         overlap = measure_overlap(found, query)
-        if is_open or on_topic(overlap, query, options.threshold).any():
-            return overlap
+        passes = on_topic(overlap, query, options.threshold)
+        if is_open or passes.any():
+            return _Gated(found, overlap, passes)
         self._warn_of_threshold(overlap, query, options.threshold)
         return None
 
@@ -259,14 +275,15 @@ def _without(found: list[Candidates], idle: Set[Key]) -> list[Candidates]:
     return [only(layer, np.array([(layer.scope, id) not in idle for id in layer.ids], bool)) for layer in found]
 
 
-def _rank(query: Query, options: RecallOptions, found: list[Candidates], overlap: Overlap) -> _Ranking:
+def _rank(query: Query, options: RecallOptions, gated: _Gated) -> _Ranking:
+    found, overlap, passes = gated
     signals = signals_of(overlap, query)
     supports = in_support(overlap, query, options.threshold, signals.get("conversation", signals["meaning"]))
     age_days = np.maximum(query.now.timestamp() - overlap.traits["at"], 0) / _DAY_SECONDS
     return _Ranking(
         keys=[(layer.scope, id) for layer in found for id in layer.ids],
         overlap=overlap,
-        passes=on_topic(overlap, query, options.threshold) | supports,
+        passes=passes | supports,
         shares=shares_of(signals),
         recency=0.5 ** (age_days / options.half_life_days),
         type_match=overlap.traits["task_type"] == (hash_label(query.task_type) or -1),

@@ -8,6 +8,7 @@ import re
 from hindsight_core.text.terms import is_telling, terms_of
 
 _WORD = re.compile(r"[^\W_]+")
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _SIGNED_WORD = re.compile(r"\w+|[^\w\s.,!。，！]")
 _LONGEST_FILLER = 120
 _LONGEST_NON_ANSWER = 300
@@ -121,7 +122,7 @@ _GENERAL_TERMS = frozenset(
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.casefold())
 
 
 def subject_terms(text: str) -> set[str]:

@@ -37,7 +37,8 @@ class Draft:
     @property
     def is_small_enough(self) -> bool:
         budget = self._size.budget
-        return self.tokens <= budget.target_tokens and self._size.total_events <= budget.target_events
+        most = budget.target_tokens if self._size.forgotten else budget.masked_tokens
+        return self.tokens <= most and self._size.total_events <= budget.target_events
 
     def is_pinned(self, id: int) -> bool:
         """The system prompt, the first and the latest request, and the latest step are."""

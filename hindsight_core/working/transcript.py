@@ -87,7 +87,7 @@ class KnownCondensations:
         through = records[-1]["through"]
         found = {through: records}
         if transcript[through - 1]["role"] == "user" and (shorter := _without_last(records[-1])):
-            found[through - 1] = [*records[:-1], shorter]
+            found[through - 1] = [*(each for each in records if each["through"] < through - 1), shorter]
         keyed = {(owner, transcript.beginnings[length]): (each, through) for length, each in found.items()}
         with self._lock:
             self._known.update(keyed)

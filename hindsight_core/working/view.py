@@ -266,7 +266,9 @@ class View:
         else:
             unshorten(size, size.events())
         if reason == "request":
-            size.budget = replace(budget, target_tokens=min(budget.target_tokens, half))
+            size.budget = replace(
+                budget, target_tokens=min(budget.target_tokens, half), masked_tokens=min(budget.masked_tokens, half)
+            )
         if self._pipeline.summarizer:
             most = self._setup.options.max_summary_tokens
             size.next_summary_tokens = max(summary_share(limits.max_tokens, fixed, most), 1)

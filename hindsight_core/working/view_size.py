@@ -16,7 +16,8 @@ from hindsight_core.working.content import (
 from hindsight_core.working.groups import Event, Group
 
 # Shrinking to well under the limit makes cuts rare, which keeps providers' prompt caches warm.
-_TARGET_SHARE = 0.65
+_TARGET_SHARE = 0.4
+_MASKED_SHARE = 0.55
 COMFORT_SHARE = 0.85
 _SUMMARY_SHARE = 0.3
 
@@ -32,6 +33,8 @@ class Budget:
     target_events: float = math.inf
     """Old messages are forgotten until both targets are met."""
     target_tokens: float = math.inf
+    masked_tokens: float = math.inf
+    """Nothing is forgotten if masking alone comes down to this."""
     comfort_tokens: float = math.inf
     """Recent messages are shortened only down to this."""
 
@@ -44,6 +47,7 @@ def shrinking_budget(limits: Budget, fixed_tokens: int) -> Budget:
         limits.max_tokens,
         target_events=limits.max_events / 2,
         target_tokens=fixed_tokens + _TARGET_SHARE * room,
+        masked_tokens=fixed_tokens + _MASKED_SHARE * room,
         comfort_tokens=fixed_tokens + COMFORT_SHARE * room,
     )
 

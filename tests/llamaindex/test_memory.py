@@ -272,3 +272,21 @@ def test_a_block_is_given_what_leaves_the_view(memory, llm):
     shown = [message.content for message in llm.prompts[-1]]
     assert said[1] in block.given
     assert [text for text in block.given if text in said] == [t for t in said if not any(s.endswith(t) for s in shown)]
+
+
+def test_a_history_that_is_handed_in_on_every_turn_is_condensed_once_until_it_is_edited(llm, chat, memory):
+    chatting, session = SimpleChatEngine.from_defaults(llm=llm, memory=chat), memory.session("chat-1")
+    history = [ChatMessage(f"Line {n}", role="assistant" if n % 2 else "user") for n in range(200)]
+    times = []
+    for number in range(3):
+        chatting.chat(f"Next {number}", chat_history=history)
+        times += [condensation.at for condensation in session.condensations()]
+        # A client may send back more, or less, than the words.
+        answer = ChatMessage("Noted.", role="assistant", additional_kwargs={"seen": True} if number else {})
+        history = [*history, ChatMessage(f"Next {number}"), answer]
+    assert times == times[:1] * 3
+    history[10] = ChatMessage("Never phone the depot")
+    chatting.chat("Last", chat_history=history)
+    [condensation] = session.condensations()
+    assert "Never phone the depot" in condensation.summary
+    assert chat.get_all()[:-2] == history

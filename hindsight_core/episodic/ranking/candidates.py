@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -45,10 +46,10 @@ class CandidateSearch:
         for _ in range(_MOST_SEARCHES):
             layers = self._search(scope.layers(), probe, sieve)
             found += layers
-            repeats = Counter(likeness for layer in layers for likeness in layer.traits["likeness"].tolist())
-            if repeats.total() - len(repeats) < probe.pool // 2:
+            likenesses = list(chain.from_iterable(layer.traits["likeness"].tolist() for layer in layers))
+            if len(likenesses) - len(set(likenesses)) < probe.pool // 2:
                 break
-            repeated = (likeness for likeness, count in repeats.items() if count > 1)
+            repeated = (likeness for likeness, count in Counter(likenesses).items() if count > 1)
             probe = replace(probe, skip_likenesses=(*probe.skip_likenesses, *repeated))
         return found
 

@@ -5,6 +5,7 @@ Only those that pass are ranked, so recency can never bring in another topic.
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,9 @@ class Overlap:
     """The size of the scopes searched."""
     cosines: Floats
     """NaN where there is no vector, or the embedder cannot read the text."""
+    closeness: Floats
+    """A cosine on a scale that all embedders share: 0 is unrelated, and 1 surely on topic."""
+    is_task: Mask
     keywords: Floats
     """BM25, where 1 is the best candidate's, or one rare word's if that is more."""
     holds: Mask
@@ -87,12 +91,14 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
     scopes = {layer.scope: layer for layer in found}.values()
     entries = sum(layer.entries for layer in scopes)
     mean_length = sum(layer.mean_length * layer.entries for layer in scopes) / entries
-    term_entries = np.sum([layer.term_entries for layer in scopes], axis=0)
-    spoke = traits["speaker"][:, None] == query.hashes
-    speakers = names = spoke.any(axis=0)
+    term_entries = reduce(np.add, (layer.term_entries for layer in scopes))
+    # Candidates run down the columns: numpy is slow to reduce many short rows.
+    speaker = traits["speaker"].copy()
+    spoke = query.hashes[:, None] == speaker
+    speakers = names = spoke.any(axis=1)
     if speakers.any() and (roles := speakers & (query.hashes[:, None] == _ROLES).any(axis=1)).any():
         # A turn is indexed with its speaker, which is not something that it says.
-        counts = np.maximum(counts - 1.0 * (spoke & roles), 0)
+        counts = np.maximum(counts - 1.0 * (spoke.T & roles), 0)
         term_entries = np.where(roles, (counts > 0).sum(axis=0), term_entries)
         names = speakers & ~roles
     weights = idf(term_entries, entries) * query.term_weights
@@ -100,21 +106,25 @@ def measure_overlap(found: list[Candidates], query: Query) -> Overlap:
     bm25 = matched @ weights
     if names.any():
         # In a chat, a speaker's name mostly marks the turns that address them.
-        bm25 = np.where(traits["speaker"] != 0, matched @ (weights * ~names), bm25)
+        bm25 = np.where(speaker != 0, matched @ (weights * ~names), bm25)
     readable = traits["flags"] & sum(SCRIPT_FLAGS[script] for script in query.calibration.scripts) != 0
     in_period, soon_after = _in_periods(traits, query)
+    cosines = np.where(readable, _joined([layer.cosines for layer in found]), np.nan)
+    floor, threshold = query.calibration.floor, query.calibration.threshold
     return Overlap(
         traits=traits,
         entries=entries,
-        cosines=np.where(readable, _joined([layer.cosines for layer in found]), np.nan),
-        keywords=bm25 / max(bm25.max(), np.log1p((entries - 0.5) / 1.5)),
+        cosines=cosines,
+        closeness=np.fmax((cosines - floor) / (threshold - floor), 0),
+        is_task=traits["flags"] & IS_TASK != 0,
+        keywords=bm25 / max(bm25.max(), math.log1p((entries - 0.5) / 1.5)),
         holds=counts > 0,
         term_entries=term_entries,
         rarities=idf(term_entries, entries + _PRIOR_ENTRIES),
         names=names,
         speakers=speakers,
-        by_role=(traits["speaker"][:, None] == _ROLES).any(axis=1),
-        by_model=(traits["speaker"][:, None] == _MODEL_ROLES).any(axis=1),
+        by_role=(_ROLES[:, None] == speaker).any(axis=0),
+        by_model=(_MODEL_ROLES[:, None] == speaker).any(axis=0),
         relative_length=traits["length"] / mean_length,
         in_period=in_period,
         soon_after_period=soon_after,
@@ -159,18 +169,18 @@ def on_topic(overlap: Overlap, query: Query, threshold: float | None) -> Mask:
         return np.where(has_cosine, overlap.cosines >= threshold, by_words)
     # The more memories there are, the closer the nearest one comes by chance.
     crowding = math.log(max(overlap.entries, _FEW_ENTRIES) / _FEW_ENTRIES, _MANY_ENTRIES / _FEW_ENTRIES)
-    needed = np.where(_is_task(overlap), 1, _RELATED + (1 - _RELATED) * min(crowding, 1))
+    needed = np.where(overlap.is_task, 1, _RELATED + (1 - _RELATED) * min(crowding, 1))
     if query.periods and all(end - start <= _LONGEST_NARROW_PERIOD for start, end in query.periods):
-        needed[(overlap.in_period & ~_is_task(overlap)) | _is_of_the_past(overlap, query)] *= (1 + _RELATED) / 2
-    close = closeness(overlap, query)
+        needed[(overlap.in_period & ~overlap.is_task) | _is_of_the_past(overlap, query)] *= (1 + _RELATED) / 2
+    close = overlap.closeness
     passes = by_words | (close >= needed)
-    if (query.looks_back or query.asks_for_reference) and not passes[_is_task(overlap)].any():
+    if (query.looks_back or query.asks_for_reference) and not passes[overlap.is_task].any():
         # What is asked about is known to have happened, so a task that has a rare word of it is likely the one.
         is_likely = close >= _RECOLLECTED
         if query.asks_for_reference:
             is_likely |= overlap.traits["flags"] & HAS_REFERENCE != 0
         rare = query.subject & (overlap.term_entries <= max(_FEW_HOLDERS, _RARE_SHARE * overlap.entries))
-        passes |= _is_task(overlap) & is_likely & overlap.holds[:, rare].any(axis=1)
+        passes |= overlap.is_task & is_likely & overlap.holds[:, rare].any(axis=1)
     return passes if query.asks_only_of_time else passes & ~_is_chance(overlap, query, close)
 
 
@@ -180,24 +190,17 @@ def in_support(overlap: Overlap, query: Query, threshold: float | None, conversa
     A task must stand on its own, unless the query looks back.
     """
     has_cosine = ~np.isnan(overlap.cosines)
-    close = closeness(overlap, query)
+    close = overlap.closeness
     near = np.where(
         has_cosine, close >= max(_RELATED, _SHARE_OF_BEST * close.max()), overlap.keywords >= _WEAKEST_KEYWORDS
     )
     is_around = (overlap.traits["place"] != 0) & ((conversation >= _WEAKEST_CONVERSATION) | overlap.soon_after_period)
     # A thread with a model holds many subjects, and the turns that belong to a hit are shown with it anyway.
     near |= is_around & (~overlap.by_role | (close >= _RECOLLECTED) | _is_of_the_past(overlap, query))
-    supports: Mask = near & ~_is_task(overlap) & ~_is_chance(overlap, query, close)
+    supports: Mask = near & ~overlap.is_task & ~_is_chance(overlap, query, close)
     if query.looks_back:
-        supports |= near & has_cosine & _is_task(overlap)
+        supports |= near & has_cosine & overlap.is_task
     return supports if threshold is None else supports & ~has_cosine
-
-
-def closeness(overlap: Overlap, query: Query) -> Floats:
-    """A cosine on a scale that all embedders share: 0 is unrelated, and 1 surely on topic."""
-    floor, threshold = query.calibration.floor, query.calibration.threshold
-    scaled: Floats = np.fmax((overlap.cosines - floor) / (threshold - floor), 0)
-    return scaled
 
 
 def _is_chance(overlap: Overlap, query: Query, close: Floats) -> Mask:
@@ -219,11 +222,6 @@ def _is_of_the_past(overlap: Overlap, query: Query) -> Mask:
     """In a period that the query asks about. "Book dinner tonight" asks nothing about what was said today."""
     is_over = any(end <= query.now.timestamp() for _, end in query.periods)
     return overlap.in_period & (is_over or query.looks_back)
-
-
-def _is_task(overlap: Overlap) -> Mask:
-    is_task: Mask = overlap.traits["flags"] & IS_TASK != 0
-    return is_task
 
 
 def _coverage(overlap: Overlap, terms: Mask) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hindsight_core.episodic.ranking.gate import Overlap, closeness
+from hindsight_core.episodic.ranking.gate import Overlap
 from hindsight_core.model.search import ASKS, FIRST_PERSON, POSITION_BITS, Floats
 from hindsight_core.providers.embedders import model_error
 from hindsight_core.recall.options import Reranker
@@ -38,7 +38,7 @@ SHARE = 0.1
 
 def signals_of(overlap: Overlap, query: Query) -> dict[str, Floats]:
     """Each between 0 and 1. Those that the query gives no cause for are left out."""
-    near = closeness(overlap, query)
+    near = overlap.closeness
     meaning = np.where(np.isnan(overlap.cosines), overlap.keywords, near / max(near.max(), 1e-9))
     own = (meaning + overlap.keywords) / 2
     signals = {"meaning": meaning, "keywords": overlap.keywords}

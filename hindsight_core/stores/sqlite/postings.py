@@ -75,6 +75,7 @@ def _pairs(terms: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.uint64]:
 
 def run_starts(ordered: NDArray[Any]) -> NDArray[np.intp]:
     """Where each run of equal values starts, and last the array's length."""
-    edges = np.ones(len(ordered) + 1, bool)
+    edges = np.empty(len(ordered) + 1, bool)
+    edges[0] = edges[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
-    return np.flatnonzero(edges)
+    return edges.nonzero()[0]

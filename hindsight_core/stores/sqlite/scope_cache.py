@@ -115,9 +115,9 @@ class ScopeCache:
                 every_cosine = cosines if len(shortlist) == self.size else every_cosine
                 lists.append(_best(shortlist, cosines, probe.pool))
         neighbours = self._neighbours(np.concatenate([best[: probe.pool // 4] for best in lists]))
-        rows = np.unique(
-            np.concatenate([*lists, latest, neighbours if allowed is None else neighbours[allowed[neighbours]]])
-        )
+        rows = np.concatenate([*lists, latest, neighbours if allowed is None else neighbours[allowed[neighbours]]])
+        rows.sort()
+        rows = rows.take(run_starts(rows)[:-1])
         return Candidates(
             scope=self.scope,
             ids=[self._ids[row] for row in rows.tolist()],
@@ -199,7 +199,9 @@ class ScopeCache:
             self._by_place = np.argsort(places, kind="stable")
             self._sorted_places = places[self._by_place]
         tail_start = len(self._by_place)
-        found = tail_start + np.flatnonzero(np.isin(places[tail_start:], wanted))
+        wanted.sort()
+        tail = places[tail_start:]
+        found = tail_start + (wanted.take(wanted.searchsorted(tail), mode="clip") == tail).nonzero()[0]
         if tail_start:
             # Of several rows in one place, only the last can be alive.
             last = self._sorted_places.searchsorted(wanted, "right") - 1
@@ -211,9 +213,10 @@ def _best(rows: Rows, scores: Floats, count: int) -> Rows:
     """The highest-scoring of ascending rows, best first; ties go to the later row."""
     if len(rows) > count:
         cutoff = np.partition(scores, -count)[-count]
-        kept = np.concatenate([np.flatnonzero(scores == cutoff)[-count:], np.flatnonzero(scores > cutoff)])
-        rows, scores = rows[kept], scores[kept]
-    return rows[np.lexsort((rows, scores))[::-1][:count]]
+        kept = (scores >= cutoff).nonzero()[0]
+        rows, scores = rows.take(kept), scores.take(kept)
+    best: Rows = rows.take(scores.argsort(kind="stable")[: -count - 1 : -1])
+    return best
 
 
 def _term_counts(matches: Matches, rows: Rows) -> NDArray[Any]:

@@ -82,12 +82,13 @@ class Vectors:
 
     def cosines(self, query: Vector, rows: Rows) -> Floats:
         """`rows` ascend without repeats."""
-        values = self._values[: self._size] if len(rows) == self._size else self._values.take(rows, axis=0)
+        is_all = len(rows) == self._size
         # Not a matrix product: waking BLAS's threads for so little can take ten times as long on a busy machine.
-        cosines, scaled = np.empty(len(values), np.float32), query / _SCALE
-        for start in range(0, len(values), _CACHED_ROWS):
-            block = slice(start, start + _CACHED_ROWS)
-            np.vecdot(values[block].astype(np.float32), scaled, out=cosines[block])
+        cosines, scaled = np.empty(len(rows), np.float32), query / _SCALE
+        for start in range(0, len(rows), _CACHED_ROWS):
+            block = slice(start, min(start + _CACHED_ROWS, len(rows)))
+            values = self._values[block] if is_all else self._values.take(rows[block], axis=0)
+            np.vecdot(values.astype(np.float32), scaled, out=cosines[block])
         if self.missing:
             cosines[~self._present[rows]] = np.nan
         return cosines

@@ -60,7 +60,7 @@ _PATTERNS = [
 
 def in_commands(text: str, lowered: str) -> Iterator[Span]:
     for cues, pattern in _PATTERNS:
-        if any(cue in lowered for cue in cues):
+        if any(map(lowered.__contains__, cues)):
             for match in pattern.finditer(text):
                 if match.lastindex and not is_stand_in(match[match.lastindex]):
                     yield match.span(match.lastindex)
