@@ -1,7 +1,7 @@
 """A LangGraph store on Hindsight."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal
@@ -21,7 +21,6 @@ from langgraph.store.base import (
     TTLConfig,
     get_text_at_path,
 )
-from pydantic_core import to_jsonable_python
 
 from hindsight_core import AsyncHindsight, Hindsight
 from hindsight_core.access import items_of, workers_of
@@ -131,7 +130,7 @@ class HindsightStore(Handle, BaseStore):
             raise InvalidInputError(f"The item {item.key[:200]!r} in {item.namespace!r}: {error}") from None
 
     def _item_of(self, op: PutOp) -> records.Item:
-        value = as_json("value", op.value, _convert)
+        value = as_json("value", op.value)
         paths = self._paths if op.index is None else _checked_paths(op.index)
         return records.new_item(op.namespace, op.key, value, _fields_of(value, paths), op.ttl)
 
@@ -145,7 +144,7 @@ class HindsightStore(Handle, BaseStore):
             hits = self._items.search.find(
                 check_namespace(op.namespace_prefix, may_be_empty=True),
                 None if op.query is None else check_string("query", op.query),
-                read_filter(op.filter and as_json("filter", op.filter, _convert)),
+                read_filter(op.filter and as_json("filter", op.filter)),
                 *_page_of(op),
             )
             self._items.writer.refresh(item for item, _ in hits if op.refresh_ttl)
@@ -191,11 +190,6 @@ def _fields_of(value: Any, paths: Sequence[str]) -> Fields | None:
     if _WHOLE_VALUE in paths:
         return None
     return {path: texts for path in paths if (texts := get_text_at_path(value, path))}
-
-
-def _convert(value: object) -> Any:
-    """Dates, UUIDs, dataclasses and pydantic models become the JSON that they have everywhere."""
-    return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)
 
 
 def _page_of(op: SearchOp | ListNamespacesOp) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """An item, and the limits on it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -98,10 +98,10 @@ def check_ttl(name: str, minutes: object) -> float | None:
     return None if minutes is None else check_number(name, minutes, 0, _LONGEST_TTL_MINUTES)
 
 
-def as_json(name: str, value: object, convert: Callable[[Any], Any] | None = None) -> Any:
-    """A copy of the value as it will be read back. `convert` is asked about what is not JSON."""
+def as_json(name: str, value: object) -> Any:
+    """A copy of the value as it will be read back."""
     try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=convert)
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_convert)
         if len(text) <= MAX_VALUE_CHARS:
             return json.loads(text)
     except (TypeError, ValueError, RecursionError) as error:
@@ -109,3 +109,10 @@ def as_json(name: str, value: object, convert: Callable[[Any], Any] | None = Non
             f"{name} is not JSON ({error}). Use dicts, lists, strings, finite numbers, True, False and None."
         ) from None
     raise InvalidInputError(f"{name} has {len(text):,} characters as JSON; the limit is {MAX_VALUE_CHARS:,}. Split it.")
+
+
+def _convert(value: object) -> Any:
+    """Dates, UUIDs, dataclasses and pydantic models become the JSON that they have everywhere."""
+    from pydantic_core import to_jsonable_python  # It is slow to import.
+
+    return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)

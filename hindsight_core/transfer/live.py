@@ -71,8 +71,10 @@ def _read_values(values: Iterable[Any]) -> Iterator[Record | Problem]:
 def _read_store(store: Any) -> Iterator[Record | Problem]:
     for position, item in enumerate((item for page in items_in(store) for item in page), 1):
         times = {name: getattr(item, name).isoformat() for name in ("created_at", "updated_at")}
-        fields = {"namespace": item.namespace, "key": item.key, "value": plain(item.value), **times}
-        yield Record(0, fields, position, translation=Translation(fields, "item"))
+        # The value is left to its writer, which converts or refuses it as a put would.
+        fields = {"namespace": item.namespace, "key": item.key, "value": item.value, **times}
+        name = f"The item {str(item.key)[:200]!r} in {item.namespace!r}"
+        yield Record(0, fields, position, translation=Translation(fields, "item"), name=name)
 
 
 def _read_checkpointer(saver: Any) -> Iterator[Record | Problem]:

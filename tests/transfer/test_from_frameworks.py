@@ -3,7 +3,9 @@
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import reduce
 
 import pytest
 from deepagents import create_deep_agent
@@ -246,6 +248,31 @@ def test_a_store_is_copied_whole(hindsight, tmp_path, way):
     assert {hit.text for hit in hindsight.scope("ana").recall("figs or plums").episodes} & {"figs", "plums"} == {
         "plums"
     }
+
+
+def test_a_stores_values_are_imported_as_they_would_be_put(hindsight):
+    @dataclass
+    class Parcel:
+        due: datetime
+        code: str = field(repr=False)
+
+    deep = reduce(lambda inner, _: {"in": inner}, range(80), "the bottom")
+    theirs, ours = InMemoryStore(), HindsightStore(hindsight)
+    theirs.put(("shelf",), "nan", {"n": float("nan")})
+    theirs.put(("shelf",), "deep", deep)
+    theirs.put(("shelf",), "object", {"lock": object()})
+    theirs.put(("shelf",), "typed", {"parcel": Parcel(datetime(2026, 3, 1, tzinfo=UTC), "A7"), "label": b"glass"})
+    report = import_memories(hindsight, theirs)
+    assert {item.key: item.value for item in ours.search(("shelf",))} == {
+        "deep": deep,
+        "typed": {"parcel": {"due": "2026-03-01T00:00:00Z", "code": "A7"}, "label": "glass"},
+    }
+    assert report.imported == {"item": 2}
+    assert [problem.partition(" (")[0] for problem in report.problems] == [
+        "InMemoryStore, record 1: The item 'nan' in",
+        "InMemoryStore, record 3: The item 'object' in",
+    ]
+    assert all("value is not JSON" in problem for problem in report.problems)
 
 
 def test_an_unknown_object_names_what_is_known(hindsight):
