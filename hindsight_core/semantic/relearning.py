@@ -167,7 +167,8 @@ class Relearning:
             if _is_doubtful(practice):
                 anew = self._consolidator.from_archive(scope, practice.id)
                 text = anew.text if anew else practice.text.partition(WATCH_FOR)[0]
-                self._journal.reword(scope, [practice], [replace(practice, text=text)])
+                if text != practice.text:
+                    self._journal.reword(scope, [practice], [replace(practice, text=text)])
 
 
 def _is_doubtful(practice: Episode) -> bool:

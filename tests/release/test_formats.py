@@ -1,6 +1,5 @@
 """Data keeps opening. The fixtures were written by the release of their format, and are never written again."""
 
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from click.testing import CliRunner
 
 from hindsight_core import Hindsight
 from hindsight_core.cli import main
+from tests.release.contents import contents
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -23,6 +23,8 @@ def check_whole(hindsight):
     ]
     assert memory.get("odd").text == "Odd \x00 text \ud800"
     assert memory.get("puppy").speaker == "Alice"
+    assert [episode.id for episode in memory.episodes(where={"ticket": 7})] == ["ship"]
+    assert "我对花生过敏" in [entry.text for entry in memory.profile()]
 
     by_meaning = memory.recall("What is my dog's name?")
     assert (by_meaning.episodes[0].id, by_meaning.degraded) == ("puppy", None)
@@ -53,10 +55,18 @@ def check_whole(hindsight):
     assert session.view()[-1]["content"] == "Answer 7"
 
 
-@pytest.mark.parametrize("name", ["format-4.db"])
-def test_a_released_store_opens_whole(name, tmp_path):
-    with Hindsight(shutil.copy(FIXTURES / name, tmp_path)) as hindsight:
+def test_a_released_store_opens_whole(released):
+    with Hindsight(released("format-4")) as hindsight:
         check_whole(hindsight)
+
+
+def test_an_upgraded_store_is_laid_out_as_a_new_one(released, location):
+    layouts = []
+    for each in released("format-4"), location:
+        with Hindsight(each) as hindsight:
+            hindsight.scope().remember("On Postgres, the first vector makes an index")
+        layouts.append(sorted(map(repr, contents(each)["layout"])))
+    assert layouts[0] == layouts[1]
 
 
 @pytest.mark.parametrize("name", ["format-4.jsonl"])

@@ -1,7 +1,6 @@
 """The fixtures were written by the release of format 4, from model-written runs of a shell, SQL and a web tool."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -44,8 +43,8 @@ def check_derived_again(memory):
 
 
 @pytest.fixture
-def store(tmp_path):
-    return shutil.copy(FIXTURES / "format-4-tools.db", tmp_path)
+def store(released):
+    return released("format-4-tools")
 
 
 def test_a_released_store_loses_its_false_fixes_and_keeps_its_feedback(store):

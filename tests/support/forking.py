@@ -4,6 +4,7 @@ import multiprocessing
 import signal
 import traceback
 import warnings
+from contextlib import suppress
 
 _STUCK_SECONDS = 90
 
@@ -32,6 +33,14 @@ class Child:
         is_good, value = self._pipe.recv()
         assert is_good, value
         return value
+
+    def exit_code(self):
+        """For work that ends its process. None if it came to its end instead."""
+        with suppress(EOFError):
+            self.result()
+            return None
+        self._process.join()
+        return self._process.exitcode
 
 
 def in_child(work):
