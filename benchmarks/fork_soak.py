@@ -30,7 +30,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.soak import HashEmbedder
+from benchmarks.hash_embedder import HashEmbedder
 from hindsight_core import AsyncMemory, Hindsight, Memory
 
 ENDINGS = ("closes", "exits", "is killed")
