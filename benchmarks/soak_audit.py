@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.hash_embedder import HashEmbedder
 from benchmarks.soak_actions import AGENTS, USERS, Operation, deployment, items_in, leaks_to, names_another, seal, shelf
-from hindsight_core import Hindsight
+from hindsight_core import Episode, Hindsight
 
 Ledger = list[tuple[str, Operation]]
 """Each operation as "tried", and then as "done", "refused" or "failed" unless its process was killed first."""
@@ -41,7 +41,7 @@ class _Account:
         self._ledger = [(state, operation) for state, operation in ledger if operation.user == user]
         self._memory, self._coder = hindsight.scope(user), hindsight.scope(user, AGENTS["procedure"])
         self._chat = hindsight.scope(user, AGENTS["turn"])
-        listed = self._memory.episodes(archived=None, expired=True)
+        listed = self._without_broken_turns(self._memory.episodes(archived=None, expired=True))
         self._episodes = {episode.id: episode for episode in listed if episode.kind in ("note", "task")}
         self._items = items_in(hindsight).search(shelf(user), limit=len(ledger) + 1)
 
@@ -49,6 +49,12 @@ class _Account:
         for check in self._writes, self._notes, self._profile, self._updates, self._tasks, self._turns, self._shelf:
             yield from check()
         yield "shown another's memory", {self._user} if leaks_to(self._hindsight, self._user) else set()
+
+    def _without_broken_turns(self, episodes: list[Episode]) -> list[Episode]:
+        """A turn that the full disk ended may be kept as a task that failed, which is what it was."""
+        turns = [(state, it.id) for state, it in self._ledger if it.action in ("turn", "ask")]
+        broken = {id for _, id in turns} - {id for state, id in turns if state == "done"}
+        return [episode for episode in episodes if not (episode.kind == "task" and episode.session_id in broken)]
 
     def _ids(self, state: str, *actions: str) -> set[str]:
         return {it.write.id for its_state, it in self._ledger if its_state == state and it.action in actions}
@@ -111,7 +117,7 @@ class _Account:
             yield "without their procedure", set() if seal(task.id) in "".join(told) else {task.id}
 
     def _turns(self) -> Findings:
-        said = Counter(str(turn.session_id) for turn in self._chat.episodes())
+        said = Counter(str(turn.session_id) for turn in self._without_broken_turns(self._chat.episodes()))
         yield "not one question and one answer", {id for id in {*said, *self._ids("done", "turn")} if said[id] != 2}
         traces = *self._chat.traces(), *self._memory.traces()
         yield "traced with another's memory", {trace.id for trace in traces if names_another(self._user, trace.prompt)}

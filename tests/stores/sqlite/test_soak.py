@@ -56,6 +56,14 @@ def test_the_audit_notices_writes_that_were_another_users(path):
     assert f"a-b: {len(WRITES) + 2} never written by this user, such as 1x0" in faults
 
 
+def test_the_audit_allows_a_failed_task_only_for_a_turn_that_was_not_acknowledged(path):
+    turn = Operation("turn", "a-b", "4x0")
+    with Hindsight(path, embedder=HashEmbedder()) as hindsight:
+        hindsight.scope("a-b", "chat").task("parcel", session_id=turn.id).abandon()
+    assert audit(path, [*acknowledged(*OPERATIONS), ("tried", turn), ("refused", turn)]) == []
+    assert "a-b: 1 not one question and one answer, such as 4x0" in audit(path, acknowledged(*OPERATIONS, turn))
+
+
 @pytest.mark.parametrize("kind", TARGETS["forget"])
 def test_the_audit_notices_what_was_not_forgotten(path, kind):
     id = MADE[kind].id
