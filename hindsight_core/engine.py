@@ -219,7 +219,7 @@ class Engine:
     def erase_records_of(self, scope: Scope, ids: Sequence[str]) -> None:
         """What else holds these memories' words: the traces that quote them, and their earlier versions."""
         self.traces.erase_quoting(scope, ids)
-        self.traces.note_erasure()
+        self.traces.note_erasure(scope)
         self.versions.erase(scope, ids)
 
     def forget_where(self, scope: Scope, matching: MemoryFilter, dry_run: bool, *, scrubs: bool = True) -> int:
@@ -344,7 +344,7 @@ class Engine:
             if matching.reaches_conversations:
                 self.traces.erase_where(scope, matching)
             if any(selected.values()):
-                self.traces.note_erasure()
+                self.traces.note_erasure(scope)
             for kind, ids in selected.items():
                 kind.forget(scope, ids, matching)
 

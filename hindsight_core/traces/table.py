@@ -13,6 +13,7 @@ from hindsight_core.model.scope import EVERY, Scope
 from hindsight_core.stores.database import IN_SCOPE, Database, Json, Row, read_json, read_time
 from hindsight_core.stores.properties import PropertyTable
 from hindsight_core.stores.table import Table, count_by_scope, pages
+from hindsight_core.text.terms import hash_label
 from hindsight_core.traces.records import Addition, Line, Outlook, Sent, StoredTrace
 
 _TRACE = "id, session_id, at, query, additions, outlook"
@@ -106,12 +107,13 @@ class TraceTable(Table):
 
     # Erasure. Each runs within the transaction that erases the memories.
 
-    def last_erasure(self) -> object:
-        """Differs after any erasure in the store. It tells a turn under way to look again at what it holds."""
-        return self._properties.get(_LAST_ERASURE)
+    def last_erasure(self, scope: Scope) -> object:
+        """Differs after an erasure in the scope or a shared layer. A turn under way then looks at what it holds."""
+        sql = "SELECT name, value FROM properties WHERE name IN (?, ?) ORDER BY name"
+        return self._database.query(sql, [_LAST_ERASURE, _erasure_name(scope)])
 
-    def note_erasure(self) -> None:
-        self._properties.set(_LAST_ERASURE, uuid.uuid4().hex)
+    def note_erasure(self, scope: Scope) -> None:
+        self._properties.set(_erasure_name(scope), uuid.uuid4().hex)
 
     def erase_quoting(self, scope: Scope, memory_ids: Sequence[str]) -> bool:
         """Of every scope that reads this one. False if there was none."""
@@ -134,9 +136,10 @@ class TraceTable(Table):
         return sum(row[2] for row in rows)
 
     def erase_user(self, user_id: str) -> None:
+        self._database.execute("DELETE FROM properties WHERE name LIKE ?", [f"{_LAST_ERASURE} {hash_label(user_id)} %"])
         if self._database.query("SELECT 1 FROM traces WHERE user_id = ? LIMIT 1", [user_id]):
             self._delete_user(user_id, "traces", "trace_requests", "trace_quotes")
-            self.note_erasure()
+            self.note_erasure(Scope(user_id, EVERY))
 
     def _erase(self, rows: Sequence[Row]) -> bool:
         by_scope: dict[Scope, list[str]] = {}
@@ -145,8 +148,7 @@ class TraceTable(Table):
         for scope, ids in by_scope.items():
             for table, column in ("traces", "id"), ("trace_requests", "trace_id"), ("trace_quotes", "trace_id"):
                 self._delete_among(table, column, scope, ids)
-        if rows:
-            self.note_erasure()
+            self.note_erasure(scope)
         return bool(rows)
 
     def _add_quotes(self, rows: Sequence[Row]) -> None:
@@ -163,6 +165,13 @@ class TraceTable(Table):
             places, since, seal = read_json(detail)
             found[answer] = Sent(trace_id, [(position, id) for position, id in places], since, seal)
         return found
+
+
+def _erasure_name(scope: Scope) -> str:
+    """One scope's erasures must not make other users' turns begin again, or lose their traces."""
+    if EVERY in scope:
+        return _LAST_ERASURE
+    return f"{_LAST_ERASURE} {hash_label(scope.user_id)} {hash_label(scope.agent_id)}"
 
 
 def _fields(addition: Addition) -> dict[str, object]:

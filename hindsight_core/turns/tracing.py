@@ -200,7 +200,7 @@ class Tracing:
         return {trace.id: {addition.id: addition for addition in trace.additions} for trace in traces}
 
     def _notice_erasure(self) -> bool:
-        before, self._last_erasure = self._last_erasure, self._table.last_erasure()
+        before, self._last_erasure = self._last_erasure, self._table.last_erasure(self._scope)
         if before == self._last_erasure:
             return False
         held, self._additions = self._additions, self._load(set(self._additions))
@@ -209,7 +209,7 @@ class Tracing:
 
     def _write(self, trace: StoredTrace, is_erased: Callable[[], bool]) -> bool:
         with self._table.unflushed(self._scope):
-            if self._table.last_erasure() != self._last_erasure:
+            if self._table.last_erasure(self._scope) != self._last_erasure:
                 return False
             if not is_erased():
                 self._table.add(self._scope, trace)

@@ -228,6 +228,20 @@ def test_an_erasure_between_recall_and_its_trace_leaves_no_copy(agent, memory, m
     assert [trace.prompt for trace in memory.traces()] == [""]
 
 
+def test_other_users_erasures_cost_a_turn_nothing(agent, hindsight, memory, monkeypatch):
+    find, bob = Engine.find, hindsight.scope("bob", "support")
+
+    def find_then_forget(engine, search):
+        found = find(engine, search)
+        bob.forget(bob.remember("Mine").id, echoes=False)
+        return found
+
+    memory.remember(NOTE, id="note")
+    monkeypatch.setattr(Engine, "find", find_then_forget)
+    assert NOTE in text_of(agent.say(QUESTION, "Slowly.")[0])
+    assert [trace.ids for trace in memory.traces()] == [["note"]]
+
+
 def test_a_turn_that_only_forgets_leaves_no_trace(new_agent, memory):
     memory.remember("I live in Lima", id="home")
     new_agent(own_tools=True).say("Forget that I live in Lima", Use("memory_forget", {"id": "home"}), "Forgotten.")
