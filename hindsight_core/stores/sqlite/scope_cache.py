@@ -201,7 +201,7 @@ class ScopeCache:
         tail_start = len(self._by_place)
         wanted.sort()
         tail = places[tail_start:]
-        found = tail_start + (wanted.take(wanted.searchsorted(tail), mode="clip") == tail).nonzero()[0]
+        found: Rows = tail_start + (wanted.take(wanted.searchsorted(tail), mode="clip") == tail).nonzero()[0]
         if tail_start:
             # Of several rows in one place, only the last can be alive.
             last = self._sorted_places.searchsorted(wanted, "right") - 1
