@@ -4,8 +4,6 @@ Each line of DATA holds `turns` (dicts of `remember`'s arguments, `at` in ISO fo
 the ids of its `evidence`) and `unrelated` (queries that should recall nothing).
 """
 
-import argparse
-import json
 import tempfile
 import time
 from collections import defaultdict
@@ -16,6 +14,7 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks.contenders import CONTENDERS, Item, open_contender
+from benchmarks.records import chosen, data_parser, read_records
 from hindsight_core import Hindsight, LocalEmbedder, RecallOptions
 
 Search = Callable[[str], list[str]]
@@ -41,15 +40,14 @@ class EmbedOnce:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser = data_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--multilingual", action="store_true", help="give everyone the multilingual embedder")
     parser.add_argument("--reranker", action="store_true", help="give Hindsight the reranker")
     arguments = parser.parse_args()
     from hindsight_core.providers import LocalReranker, MultilingualEmbedder
 
-    chats = [json.loads(line) for line in arguments.data.read_text("utf-8").splitlines()]
+    chats = chosen(read_records(arguments.data), arguments.records)
     embedder = EmbedOnce(MultilingualEmbedder() if arguments.multilingual else LocalEmbedder())
     options = RecallOptions(top_k=10, reranker=LocalReranker() if arguments.reranker else None)
     print(f"{'':15} recall@5  recall@10  silent off topic  ms with embedding")
