@@ -132,6 +132,8 @@ class Chroma:
 class Mem0:
     """On its default local Qdrant, with `infer=False`, so that it calls no language model."""
 
+    threshold = 0.1  # Its default
+
     def __init__(self, folder: Path, embedder: Any, *, one_user: bool) -> None:
         os.environ["MEM0_DIR"] = str(folder)
         from langchain_core.language_models import FakeListChatModel
@@ -157,7 +159,7 @@ class Mem0:
             self._ids |= {result["id"]: item.id for result, item in zip(added["results"], batch, strict=True)}
 
     def search(self, user: str, query: str, count: int) -> list[str]:
-        found = self._memory.search(query, top_k=count, filters={"user_id": user})
+        found = self._memory.search(query, top_k=count, filters={"user_id": user}, threshold=self.threshold)
         return [self._ids[result["id"]] for result in found["results"]]
 
 
