@@ -25,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     for label, name, part in contenders_in(arguments):
         tally = Tally(arguments.show)
         for life in lives:
-            with open_player(name, part, embedder, arguments.framework) as player:
+            # The agent has them in every turn: which lessons are recalled depends on its tools.
+            tools = sorted({tool for event in life["events"] for tool, *_ in event.get("calls", ())})
+            with open_player(name, part, embedder, tools, arguments.framework) as player:
                 live(life, player, tally)
         tally.report(label)
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -33,15 +33,15 @@ class Player(Protocol):
 
 
 class _LangChainAgent:
-    def __init__(self) -> None:
-        self._threads = InMemorySaver()
+    def __init__(self, tools: Collection[str]) -> None:
+        self._tools, self._threads = tools, InMemorySaver()
 
     def run(self, middleware: AgentMiddleware, thread: str, said: str, reply: str, calls: Sequence[list]) -> str:
         uses = [langchain_agents.calls(name, f"call-{n}", **arguments) for n, (name, arguments, _) in enumerate(calls)]
         model, results = langchain_agents.scripted(*uses, reply), iter([result for *_, result in calls])
         tools = [
             StructuredTool(name=name, description=name, args_schema={"properties": {}}, func=lambda **_: next(results))
-            for name in {name for name, *_ in calls}
+            for name in self._tools
         ]
         agent = create_agent(model, tools, middleware=[middleware], checkpointer=self._threads)
         agent.invoke(langchain_agents.ask(said), langchain_agents.thread(thread))
@@ -49,8 +49,8 @@ class _LangChainAgent:
 
 
 class LangChainPlayer:
-    def __init__(self, memory: Memory) -> None:
-        self._memory, self._agent = memory, _LangChainAgent()
+    def __init__(self, memory: Memory, tools: Collection[str]) -> None:
+        self._memory, self._agent = memory, _LangChainAgent(tools)
 
     def load(self, turns: Sequence[Record]) -> None:
         self._memory.remember_many(turns)
@@ -61,8 +61,8 @@ class LangChainPlayer:
 
 
 class LlamaIndexPlayer:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, tools: Collection[str]) -> None:
+        self._memory, self._tools = memory, tools
 
     def load(self, turns: Sequence[Record]) -> None:
         self._memory.remember_many(turns)
@@ -70,7 +70,7 @@ class LlamaIndexPlayer:
     def play(self, thread: str, said: str, reply: str, calls: Sequence[list] = (), record: bool = True) -> str:
         llm = ScriptedLLM(replies=[*(Use(name, arguments) for name, arguments, _ in calls), reply])
         results = iter([result for *_, result in calls])
-        tools = [FunctionTool.from_defaults(lambda **_: next(results), name, name) for name in {c[0] for c in calls}]
+        tools = [FunctionTool.from_defaults(lambda **_: next(results), name, name) for name in self._tools]
 
         async def run() -> None:
             memory = HindsightMemory.from_defaults(memory=self._memory, session_id=thread, record=record)
@@ -83,8 +83,8 @@ class LlamaIndexPlayer:
 class PeerPlayer:
     """A LangChain agent whose system prompt is a peer's hits."""
 
-    def __init__(self, memory: PeerMemory, part: Callable[[Sequence[Said]], list[Said]]) -> None:
-        self._memory, self._part, self._agent = memory, part, _LangChainAgent()
+    def __init__(self, memory: PeerMemory, part: str, tools: Collection[str]) -> None:
+        self._memory, self._part, self._agent = memory, CHAT_PARTS[part], _LangChainAgent(tools)
 
     def load(self, turns: Sequence[Record]) -> None:
         self._memory.store(self._part([Said(turn["speaker"], turn["text"], turn["at"]) for turn in turns]))
@@ -109,14 +109,16 @@ def open_memory(embedder: Any) -> Iterator[Memory]:
 
 
 @contextmanager
-def open_player(name: str, part: str, embedder: Any, framework: str = "langchain") -> Iterator[Player]:
+def open_player(
+    name: str, part: str, embedder: Any, tools: Collection[str] = (), framework: str = "langchain"
+) -> Iterator[Player]:
     """With an empty memory. A peer gets Hindsight's default budget."""
     if name in PEERS:
         with open_peer(name, embedder, RecallOptions().max_tokens) as peer:
-            yield PeerPlayer(peer, CHAT_PARTS[part])
+            yield PeerPlayer(peer, part, tools)
     else:
         with open_memory(embedder) as memory:
-            yield FRAMEWORKS[framework](memory)
+            yield FRAMEWORKS[framework](memory, tools)
 
 
 def recalled_for(player: Player, thread: str, request: str, after: Sequence[Sequence[str]] = ()) -> str:

@@ -78,6 +78,20 @@ def test_only_what_memory_brings_to_a_life_counts(figures, name):
     assert found["needed"] == "0.250 of 4"
 
 
+@pytest.mark.parametrize("framework", ["langchain", "llamaindex"])
+def test_a_request_comes_to_an_agent_that_has_the_lifes_tools(figures, framework):
+    calls = [
+        ["sql", {"query": "SELECT name FROM users ORDER BY created"}, "Error: no such column: created"],
+        ["sql", {"query": "SELECT name FROM users ORDER BY joined_ts"}, "Ada"],
+    ]
+    events = [
+        {"say": "List the users by age of account", "reply": "Ada.", "calls": calls},
+        {"ask": "Who signed up last?", "needs": ["joined_ts"]},
+    ]
+    found = figures(played_lives, [{"events": events}], "--only", "Hindsight", "--framework", framework)
+    assert found["needed"] == "1.000 of 1"
+
+
 @everyone
 def test_a_long_chat_scores_its_probes_and_its_evidence(figures, name):
     ferry = "The ferry to the island leaves at nine on most mornings."
