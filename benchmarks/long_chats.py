@@ -15,28 +15,29 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from statistics import mean
 
-from benchmarks.peer_memory import CHAT_PARTS, add_contender_options, contenders_in
+from benchmarks.entrants import add_entrant_options, entrants_in
+from benchmarks.peer_memory import CHAT_PARTS
 from benchmarks.players import Player, open_player, recalled_for
 from benchmarks.prompt_checks import Tally, Verdict, is_conveyed, verdicts_on
 from benchmarks.quality import EmbedOnce
 from benchmarks.records import Record, chosen, data_parser, read_records
-from hindsight_core import LocalEmbedder
+from hindsight_core import LocalEmbedder, RecallOptions
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = data_parser(__doc__)
-    add_contender_options(parser, CHAT_PARTS)
+    add_entrant_options(parser, CHAT_PARTS, RecallOptions().max_tokens)
     parser.add_argument("--keep-dates", action="store_true", help="for questions that name the chat's own dates")
     arguments = parser.parse_args(argv)
     chats, embedder = chosen(read_records(arguments.data), arguments.records), EmbedOnce(LocalEmbedder())
-    for label, name, part in contenders_in(arguments):
+    for entrant in entrants_in(arguments):
         tally = Tally(arguments.show)
         for chat in chats:
-            with open_player(name, part, embedder) as player:
+            with open_player(entrant, embedder) as player:
                 player.load(dated(chat["turns"], arguments.keep_dates))
                 put_probes(chat, player, tally)
                 put_questions(chat, player, tally)
-        tally.report(label)
+        tally.report(str(entrant))
 
 
 def dated(turns: Sequence[Record], keep_dates: bool) -> list[Record]:

@@ -1,6 +1,5 @@
 """A peer used as an agent's memory: it searches with the request, and its best hits fill the prompt's budget."""
 
-import argparse
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,19 +34,19 @@ PEERS: dict[str, type[Contender]] = {"InMemoryStore": LangGraphInMemory, "mem0":
 class PeerMemory:
     def __init__(self, peer: Contender, max_tokens: int) -> None:
         self._peer, self._max_tokens = peer, max_tokens
-        self._lines: list[str] = []
+        self._dates: dict[str, datetime] = {}
 
     def store(self, turns: Iterable[Said]) -> None:
-        items = []
-        for speaker, text, at in turns:
-            items.append(Item("user", str(len(self._lines)), f"{speaker}: {text}"))
-            self._lines.append(f"{at:%Y-%m-%d} {speaker}: {one_line(text)}")
-        self._peer.add(items)
+        """A text that comes again only gets the new date, so that repeats do not crowd the prompt."""
+        dates = {f"{speaker}: {text}": at for speaker, text, at in turns}
+        self._peer.add([Item("user", text, text) for text in dates if text not in self._dates])
+        self._dates |= dates
 
     def prompt(self, request: str) -> str:
-        """A repeated line, or one too long for the room left, gives way to the next."""
+        """A hit that is too long for the room left gives way to the next."""
         prompt = ""
-        for line in dict.fromkeys(self._lines[int(id)] for id in self._peer.search("user", request, _HITS)):
+        for text in self._peer.search("user", request, _HITS):
+            line = f"{self._dates[text]:%Y-%m-%d} {one_line(text)}"
             if estimate_tokens(longer := f"{prompt}\n{line}".lstrip()) <= self._max_tokens:
                 prompt = longer
         return prompt
@@ -73,19 +72,3 @@ def _users_sentences(turns: Sequence[Said]) -> list[Said]:
 
 
 CHAT_PARTS = {"all-turns": list, "user-turns": _users_turns, "user-sentences": _users_sentences}
-
-
-def add_contender_options(parser: argparse.ArgumentParser, parts: Iterable[str]) -> None:
-    names, parts = ["Hindsight", *PEERS], list(parts)
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
-    parser.add_argument("--peers-store", nargs="+", choices=parts, default=parts, help="each is measured in turn")
-    parser.add_argument("--show", action="store_true", help="print each miss with its prompt")
-
-
-def contenders_in(arguments: argparse.Namespace) -> Iterator[tuple[str, str, str]]:
-    """The label, the name and the part stored, for each contender that was asked for."""
-    for name in arguments.only:
-        if name in PEERS:
-            yield from ((f"{name}, storing {part}", name, part) for part in arguments.peers_store)
-        else:
-            yield name, name, ""

@@ -8,28 +8,29 @@ has it letter for letter, in any case. The lives in benchmarks/lives/ are model-
 
 from collections.abc import Sequence
 
-from benchmarks.peer_memory import CHAT_PARTS, add_contender_options, contenders_in
+from benchmarks.entrants import add_entrant_options, entrants_in
+from benchmarks.peer_memory import CHAT_PARTS
 from benchmarks.players import FRAMEWORKS, Player, open_player, recalled_for
 from benchmarks.prompt_checks import Tally, is_quoted, verdicts_on
 from benchmarks.quality import EmbedOnce
 from benchmarks.records import Record, chosen, data_parser, read_records
-from hindsight_core import LocalEmbedder
+from hindsight_core import LocalEmbedder, RecallOptions
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = data_parser(__doc__)
-    add_contender_options(parser, CHAT_PARTS)
+    add_entrant_options(parser, CHAT_PARTS, RecallOptions().max_tokens)
     parser.add_argument("--framework", choices=FRAMEWORKS, default="langchain", help="for Hindsight")
     arguments = parser.parse_args(argv)
     lives, embedder = chosen(read_records(arguments.data), arguments.records), EmbedOnce(LocalEmbedder())
-    for label, name, part in contenders_in(arguments):
+    for entrant in entrants_in(arguments):
         tally = Tally(arguments.show)
         for life in lives:
             # The agent has them in every turn: which lessons are recalled depends on its tools.
             tools = sorted({tool for event in life["events"] for tool, *_ in event.get("calls", ())})
-            with open_player(name, part, embedder, tools, arguments.framework) as player:
+            with open_player(entrant, embedder, tools, arguments.framework) as player:
                 live(life, player, tally)
-        tally.report(label)
+        tally.report(str(entrant))
 
 
 def live(life: Record, player: Player, tally: Tally) -> None:

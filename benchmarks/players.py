@@ -16,9 +16,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.tools import FunctionTool
 
-from benchmarks.peer_memory import CHAT_PARTS, PEERS, PeerMemory, Said, open_peer
+from benchmarks.entrants import Entrant
+from benchmarks.peer_memory import CHAT_PARTS, PeerMemory, Said, open_peer
 from benchmarks.records import Record
-from hindsight_core import Hindsight, Memory, RecallOptions
+from hindsight_core import Hindsight, Memory
 from hindsight_langchain import HindsightMiddleware
 from hindsight_llamaindex import HindsightMemory
 from tests.support import langchain_agents
@@ -110,12 +111,12 @@ def open_memory(embedder: Any) -> Iterator[Memory]:
 
 @contextmanager
 def open_player(
-    name: str, part: str, embedder: Any, tools: Collection[str] = (), framework: str = "langchain"
+    entrant: Entrant, embedder: Any, tools: Collection[str] = (), framework: str = "langchain"
 ) -> Iterator[Player]:
-    """With an empty memory. A peer gets Hindsight's default budget."""
-    if name in PEERS:
-        with open_peer(name, embedder, RecallOptions().max_tokens) as peer:
-            yield PeerPlayer(peer, part, tools)
+    """With an empty memory."""
+    if entrant.is_peer:
+        with open_peer(entrant.name, embedder, entrant.max_tokens) as peer:
+            yield PeerPlayer(peer, entrant.part, tools)
     else:
         with open_memory(embedder) as memory:
             yield FRAMEWORKS[framework](memory, tools)

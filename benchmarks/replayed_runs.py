@@ -8,15 +8,16 @@ Each line of DATA is a run:
   failed      For each tool call, the environment's verdict: true, false, or null where it is not known
   expect      [[measure, [word]]]: one line of the prompt for the request should have all of these words
 
-A run that --records leaves out is still remembered. A peer stores every call with its result, or only the failures,
-each with the next call that worked. It is told which calls failed; Hindsight is not.
+A run that --records leaves out is still remembered. A peer stores every call with its result, or the last line of each
+error, or that line with the run's last call that worked. It is told which calls failed; Hindsight is not.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from benchmarks.peer_memory import PEERS, Said, add_contender_options, contenders_in, open_peer
+from benchmarks.entrants import Entrant, add_entrant_options, entrants_in
+from benchmarks.peer_memory import Said, open_peer
 from benchmarks.players import open_memory
 from benchmarks.prompt_checks import Tally, Verdict, has_word
 from benchmarks.quality import EmbedOnce
@@ -24,6 +25,7 @@ from benchmarks.records import Record, chosen, data_parser, read_records
 from hindsight_core import LocalEmbedder
 from hindsight_core.text.sizes import clip, one_line, shorten_middle
 
+_MAX_TOKENS = 500
 _BETWEEN_RUNS = timedelta(hours=6)
 # One whole output could take most of a peer's budget.
 _CALL_CHARS = 160
@@ -39,8 +41,8 @@ class Call(NamedTuple):
     def command(self) -> str:
         return f"{self.tool} {clip(self.arguments, _CALL_CHARS)}"
 
-    def with_result(self) -> str:
-        return f"{self.command()} -> {shorten_middle(one_line(self.result), _RESULT_CHARS)}"
+    def last_line(self) -> str:
+        return clip(self.result.strip().rpartition("\n")[2], _CALL_CHARS)
 
 
 def calls_in(run: Record) -> list[Call]:
@@ -52,34 +54,37 @@ def calls_in(run: Record) -> list[Call]:
     ]
 
 
-def every_call(calls: Sequence[Call]) -> Iterator[str]:
-    return (call.with_result() for call in calls)
+def every_call(calls: Sequence[Call]) -> list[str]:
+    return [f"{call.command()} -> {shorten_middle(one_line(call.result), _RESULT_CHARS)}" for call in calls]
 
 
-def failures(calls: Sequence[Call]) -> Iterator[str]:
-    for number, call in enumerate(calls):
-        if call.failed:
-            worked = next((later for later in calls[number:] if later.failed is False), None)
-            yield call.with_result() + (f"; then {worked.command()}" if worked else "")
+def errors(calls: Sequence[Call]) -> list[str]:
+    return [call.last_line() for call in calls if call.failed]
 
 
-RUN_PARTS = {"all-calls": every_call, "failures": failures}
+def errors_and_solution(calls: Sequence[Call]) -> list[str]:
+    """The last call that worked holds a fix more often than the next one, which tends to look around."""
+    solution = [f"in the end {call.command()}" for call in calls if call.failed is False][-1:]
+    return ["; ".join([error, *solution]) for error in errors(calls)]
+
+
+RUN_PARTS = {"all-calls": every_call, "errors": errors, "errors-and-solution": errors_and_solution}
 
 
 class Replay:
     """The runs of one place."""
 
-    def __init__(self, runs: Sequence[Record], scored: Sequence[Record], embedder: Any, max_tokens: int) -> None:
+    def __init__(self, runs: Sequence[Record], scored: Sequence[Record], embedder: Any) -> None:
         start = datetime.now(UTC) - len(runs) * _BETWEEN_RUNS
         self._runs = [(run, start + number * _BETWEEN_RUNS, run in scored) for number, run in enumerate(runs)]
         self._tools = sorted({call.tool for run in runs for call in calls_in(run)})
-        self._embedder, self._max_tokens = embedder, max_tokens
+        self._embedder = embedder
 
     def into_hindsight(self, tally: Tally) -> None:
         with open_memory(self._embedder) as memory:
             for run, at, is_scored in self._runs:
                 if is_scored and run["expect"]:
-                    found = memory.recall(request_of(run), tools=self._tools, max_tokens=self._max_tokens, now=at)
+                    found = memory.recall(request_of(run), tools=self._tools, max_tokens=_MAX_TOKENS, now=at)
                     check(run, found.to_prompt(), tally)
                 stored = memory.record_run(run["messages"], id=run["id"], status=run["status"], at=at)
                 steps = (step for step in memory.get(stored.id).steps if step.name in self._tools)
@@ -88,12 +93,12 @@ class Replay:
                         measure = "failures noticed" if call.failed else "other calls taken for failures"
                         tally.scores[measure].append(step.error is not None)
 
-    def into_peer(self, name: str, part: str, tally: Tally) -> None:
-        with open_peer(name, self._embedder, self._max_tokens) as peer:
+    def into_peer(self, entrant: Entrant, tally: Tally) -> None:
+        with open_peer(entrant.name, self._embedder, entrant.max_tokens) as peer:
             for run, at, is_scored in self._runs:
                 if is_scored and run["expect"]:
                     check(run, peer.prompt(request_of(run)), tally)
-                peer.store(Said("tool", text, at) for text in RUN_PARTS[part](calls_in(run)))
+                peer.store(Said("tool", text, at) for text in RUN_PARTS[entrant.part](calls_in(run)))
 
 
 def request_of(run: Record) -> str:
@@ -112,9 +117,8 @@ def check(run: Record, prompt: str, tally: Tally) -> None:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = data_parser(__doc__)
-    add_contender_options(parser, RUN_PARTS)
+    add_entrant_options(parser, RUN_PARTS, _MAX_TOKENS)
     parser.add_argument("--places", nargs="+", help="replay only these")
-    parser.add_argument("--max-tokens", type=int, default=500)
     arguments = parser.parse_args(argv)
     runs, embedder = read_records(arguments.data), EmbedOnce(LocalEmbedder())
     scored = chosen(runs, arguments.records)
@@ -122,17 +126,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     if unknown := set(arguments.places or ()) - places:
         parser.error(f"no run is in {', '.join(sorted(unknown))}")
     replays = [
-        Replay([run for run in runs if run["place"] == place], scored, embedder, arguments.max_tokens)
+        Replay([run for run in runs if run["place"] == place], scored, embedder)
         for place in sorted(set(arguments.places or places))
     ]
-    for label, name, part in contenders_in(arguments):
+    for entrant in entrants_in(arguments):
         tally = Tally(arguments.show)
         for replay in replays:
-            if name in PEERS:
-                replay.into_peer(name, part, tally)
+            if entrant.is_peer:
+                replay.into_peer(entrant, tally)
             else:
                 replay.into_hindsight(tally)
-        tally.report(label)
+        tally.report(str(entrant))
 
 
 if __name__ == "__main__":

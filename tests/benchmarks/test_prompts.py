@@ -113,7 +113,7 @@ def test_a_long_chat_scores_its_probes_and_its_evidence(figures, name):
 def test_a_run_is_warned_only_of_what_came_before_it(figures, name):
     fix = [["fix", ["owls", "bird"]]]
     runs = [sql_run("first", fix), sql_run("second", fix)]
-    options = ["--only", name, "--peers-store", "failures"]
+    options = ["--only", name, "--peers-store", "errors-and-solution"]
     assert figures(replayed_runs, runs, *options)["fix"] == "0.500 of 2"
     assert figures(replayed_runs, runs, *options, "--records", "2")["fix"] == "1.000 of 1"
 
