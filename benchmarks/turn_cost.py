@@ -7,7 +7,9 @@ The memories, the history and the requests are the model-written messages of `be
 
 import argparse
 import asyncio
+import gc
 import json
+import logging
 import tempfile
 import time
 import uuid
@@ -34,6 +36,8 @@ Dicts = list[dict[str, str]]
 Play = Callable[[Dicts], Callable[[], object]]
 """Given the conversation up to a request, makes ready the call that is timed."""
 
+_MOST_TURNS = 22
+"""Of one conversation: enough for it to be condensed a second time."""
 _LOOP = asyncio.new_event_loop()
 
 
@@ -142,13 +146,13 @@ def exchange(request: str) -> Dicts:
     return [{"role": "user", "content": request}, {"role": "assistant", "content": answer_to(request)}]
 
 
-def conversations(texts: list[str], length: int, turns: int) -> Iterator[tuple[Dicts, bool]]:
-    """Each up to its latest request, and whether it is new. One grows by a fifth at most, and then another begins."""
+def conversations(texts: list[str], length: int) -> Iterator[tuple[Dicts, bool]]:
+    """Each up to its latest request, and whether it is new. One grows a little, and then another begins."""
     # Numbered, so that no cache can know a text from an earlier turn.
     requests = (f"{text} ({number})" for number, text in zip(count(), cycle(texts)))
     while True:
         said = [message for request in islice(requests, length // 2) for message in exchange(request)]
-        for turn in range(min(turns, max(length // 10, 2))):
+        for turn in range(min(max(length // 10, 2), _MOST_TURNS)):
             said = said + exchange(next(requests))
             yield said[:-1], turn == 0
 
@@ -165,11 +169,12 @@ def measure(way: str, length: int, memories: int, turns: int) -> tuple[list[list
         plays = WAYS[way](None), WAYS[way](memory)
         for play in plays:
             play(exchange("Hello")[:1])()
-        for said, is_new in conversations(texts, length, turns):
+        # Or else a collection of all that both frameworks have imported falls on whichever side happens to be running.
+        gc.collect()
+        gc.freeze()
+        for said, is_new in islice(conversations(texts, length), turns):
             (first if is_new else later).append([milliseconds(play(said)) for play in plays])
-            if len(later) >= turns - 1:
-                return later, first
-    raise AssertionError
+    return later, first
 
 
 def milliseconds(call: Callable[[], object]) -> float:
@@ -187,9 +192,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, nargs="+", default=[10, 500, 5_000])
     parser.add_argument("--memories", type=int, default=400)
-    parser.add_argument("--turns", type=int, default=45)
+    parser.add_argument("--turns", type=int, default=66)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
     given = parser.parse_args()
+    logging.getLogger("hindsight").setLevel(logging.ERROR)  # Some of the messages are not in English.
     print(f"Milliseconds added to the plain time, among {given.memories:,} memories")
     print(f"{'':22}{'median turn':>27}{'mean turn':>30}{'a conversation’s first':>30}")
     for length in given.messages:

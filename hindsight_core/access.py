@@ -89,9 +89,9 @@ def recall_uncut(
     return memory._engine.recall(memory._scope, read)
 
 
-def expect_turn(memory: Memory, speaker: str, text: str) -> None:
-    """It may soon be stored, so its embedding can begin."""
-    begin_embedding(memory._engine.embedding.embedder, f"{speaker}: {text}")
+def expect_texts(memory: Memory, texts: list[str]) -> None:
+    """They may soon be asked or stored, so their embedding can begin."""
+    begin_embedding(memory._engine.embedding.embedder, texts)
 
 
 def start_models_task(memory: Memory, request: str, task_type: str | None) -> Task:

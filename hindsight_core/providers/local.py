@@ -68,11 +68,11 @@ class LocalEmbedder:
         return _ENGLISH_MODEL.get(self._folder).vector(text)
 
 
-def begin_embedding(embedder: Embedder, text: str) -> None:
-    """A hint that this document may soon be wanted. Only the default model takes it: another's calls may cost money."""
+def begin_embedding(embedder: Embedder, texts: list[str]) -> None:
+    """A hint that these may soon be wanted. Only the default model takes it: another's calls may cost money."""
     source = embedder.source
     if _HAS_ONNX and isinstance(source, LocalEmbedder) and (model := _ENGLISH_MODEL.if_loaded(source._folder)):
-        model.begin(readable(text))
+        model.begin(list(map(readable, texts)))
 
 
 def _unit_vectors(model: Bert, texts: list[str], most_windows: int) -> list[Vector]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -47,22 +48,22 @@ class Quantised:
             begun = self._begun.pop(hash(text), None)
         return begun.result() if begun else self._run(self._inputs(text))
 
-    def begin(self, text: str) -> None:
-        """If a core is free. The text is split here, so that the thread needs Python's lock only at its two ends."""
-        inputs, future = self._inputs(text), Future[Vector]()
+    def begin(self, texts: Sequence[str]) -> None:
+        """In order, if a core is free. They are split here, so that the thread seldom needs Python's lock."""
+        jobs = {hash(text): (Future[Vector](), self._inputs(text)) for text in texts if hash(text) not in self._begun}
         with self._lock:
             self._threads = {thread for thread in self._threads if thread.is_alive()}
-            if hash(text) in self._begun or len(self._threads) >= self._spare_cores:
+            if not jobs or len(self._threads) >= self._spare_cores:
                 return
-            thread = threading.Thread(target=self._run_into, args=(future, inputs), name="hindsight-embedder")
+            thread = threading.Thread(target=self._run_all, args=[jobs.values()], name="hindsight-embedder")
             try:
                 thread.start()
             except RuntimeError:  # The process is ending, or may have no more threads.
                 return
             self._threads.add(thread)
-            if len(self._begun) >= _MOST_BEGUN:
+            self._begun |= {key: future for key, (future, _) in jobs.items()}
+            while len(self._begun) > _MOST_BEGUN:
                 del self._begun[next(iter(self._begun))]
-            self._begun[hash(text)] = future
 
     def _inputs(self, text: str) -> dict[str, Any]:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
@@ -73,11 +74,12 @@ class Quantised:
         vector: Vector = (total / np.sqrt(total @ total)).astype(np.float32)
         return vector
 
-    def _run_into(self, future: Future[Vector], inputs: dict[str, Any]) -> None:
-        try:
-            future.set_result(self._run(inputs))
-        except Exception as error:
-            future.set_exception(error)
+    def _run_all(self, jobs: Iterable[tuple[Future[Vector], dict[str, Any]]]) -> None:
+        for future, inputs in jobs:
+            try:
+                future.set_result(self._run(inputs))
+            except Exception as error:
+                future.set_exception(error)
 
     def _wait(self) -> None:
         for thread in list(self._threads):

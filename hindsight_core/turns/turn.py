@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from hindsight_core.access import defaults_of, expect_turn
+from hindsight_core.access import defaults_of, expect_texts
 from hindsight_core.episodic.authors import THE_USER, Author, author_of
 from hindsight_core.episodic.calls.call import call_of
 from hindsight_core.episodic.calls.pages import page_url, refusal_on, site_of, sites_named
@@ -114,7 +114,7 @@ class Turn:
         """Later requests know this one by its answer."""
         self._tracing.answered(answer)
         if not answer.get("tool_calls"):
-            self._expect(author_of(answer), self._policy.words(answer))
+            expect_texts(self.memory, self._if_talk(author_of(answer), self._policy.words(answer)))
 
     def model_answered(self) -> None:
         """The model has read the blocks. A lesson that came after its tool had failed could not have prevented that."""
@@ -262,15 +262,14 @@ class Turn:
 
     def _begin(self) -> None:
         with self._lock:
+            if self.grounding is None and (request := self.request()):
+                expect_texts(self.memory, [request, *self._if_talk(self.author(), request)])
             if self._recording and not self._recording.begin(self.session_id, self._task_type, self._policy.guard):
                 self._tracing.is_down = True
-            if self.grounding is None:
-                self._expect(self.author(), self.request())
 
-    def _expect(self, author: Author, words: str) -> None:
-        """If the turn stays mere talk, these are stored. Another core can embed them while this one goes on."""
-        if self._recording and words and not self.is_task:
-            expect_turn(self.memory, author.speaker, words)
+    def _if_talk(self, author: Author, words: str) -> list[str]:
+        """What is embedded of a message, should the turn use no tool."""
+        return [f"{author.speaker}: {words}"] if self._recording and words and not self.is_task else []
 
     def _take_cues(self, step: Step) -> None:
         """An error is a reason to recall again, and so is a site that the browser was not known to be bound for."""

@@ -93,7 +93,7 @@ def test_a_turn_embeds_its_messages_aside_once_each_and_gets_the_same_vectors(tm
     with Hindsight(tmp_path / "memory.db") as hindsight:
         agent = create_agent(scripted("It opens at nine."), middleware=[HindsightMiddleware(hindsight.scope())])
         agent.invoke(ask("When does the library open?"))
-        assert sorted(runs) == ["MainThread", "hindsight-embedder", "hindsight-embedder"]
+        assert runs == ["hindsight-embedder"] * 3
         for text in "user: When does the library open?", "assistant: It opens at nine.":
             hindsight.scope("direct").remember(text.partition(": ")[2], speaker=text.partition(": ")[0])
         cosines = [
@@ -104,7 +104,7 @@ def test_a_turn_embeds_its_messages_aside_once_each_and_gets_the_same_vectors(tm
 
 
 def test_a_child_that_is_forked_while_a_text_is_embedded_gets_its_vector(runs):
-    local.begin_embedding(as_embedder(LocalEmbedder()), TEXTS[1])
+    local.begin_embedding(as_embedder(LocalEmbedder()), [TEXTS[1]])
     with multiprocessing.get_context("fork").Pool(1) as pool:
         in_child = pool.apply_async(LocalEmbedder().embed_query, [TEXTS[1]]).get(60)
     assert np.array_equal(in_child, LocalEmbedder().embed_query(TEXTS[1]))

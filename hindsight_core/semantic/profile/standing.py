@@ -1,8 +1,9 @@
 """All that stands about one user at one moment, laid out in arrays so that thousands of entries rank at once."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from math import log1p
 from typing import NamedTuple
 
@@ -77,13 +78,15 @@ class Standing:
         self.has_vector = np.asarray(self.vectors.any(axis=1))
         self._floor = calibration.floor
         self.lacks_vectors = any(each.saying.vector is None for each in latest.values())
-        self._rows_by_term: defaultdict[str, list[int]] = defaultdict(list)
+        # It is made anew for each entry that is added, so a term's rows are gathered only when it is asked for.
+        terms = list(chain.from_iterable(each.terms for each in rows))
+        self._term_counts = Counter(terms)
+        self._term_hashes = np.fromiter(map(hash, terms), np.int64, len(terms))
+        self._term_rows = np.arange(len(rows)).repeat(np.array([len(each.terms) for each in rows], np.intp))
         self._changes_by_term: defaultdict[str, list[int]] = defaultdict(list)
         self._rows_by_session: defaultdict[str | None, list[int]] = defaultdict(list)
         for row, each in enumerate(rows):
             self._rows_by_session[each.saying.session_id].append(row)
-            for term in each.terms:
-                self._rows_by_term[term].append(row)
             for term in each.terms if each.is_change else ():
                 self._changes_by_term[term].append(row)
         self._postings: dict[str, Rows] = {}
@@ -133,15 +136,15 @@ class Standing:
         """For each row, the sum of the rarity of the terms that it has. A term that no other row has counts 1."""
         sums = np.zeros(len(self), np.float32)
         for term in terms:
-            if term in self._rows_by_term:
+            if term in self._term_counts:
                 if (rows := self._postings.get(term)) is None:
-                    rows = self._postings[term] = np.array(self._rows_by_term[term], np.intp)
+                    rows = self._postings[term] = self._term_rows[self._term_hashes == hash(term)]
                 sums[rows] += self._rarity(len(rows))
         return sums
 
     def rarity(self, terms: Iterable[str]) -> float:
         """The most that `overlap` can be."""
-        counts = [len(self._rows_by_term[term]) for term in terms if term in self._rows_by_term]
+        counts = [self._term_counts[term] for term in terms if term in self._term_counts]
         return sum(map(self._rarity, counts))
 
     def _rarity(self, rows: int) -> float:

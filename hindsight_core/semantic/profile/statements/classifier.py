@@ -30,7 +30,8 @@ TOKEN = re.compile(rf"([{_UNSPACED}]+)|([^\W\d_{_UNSPACED}]+|[?,:\"])|\d+")
 LONGEST_UNSPACED_WORD = 4
 _LONGEST_STEM, _SHORTEST_STEM = 16, 4
 _MARKS = str.maketrans("？，、：“”„«»「」", '?,,:"""""""')
-_BATCH = 64
+_BATCH = 32
+_UNTHREADED_ROWS = 16
 _TINY = 1e-9
 # The network almost never outvotes a wording score this low, so it is spared the work.
 _PLAINLY_PASSING = -2.5
@@ -113,6 +114,13 @@ def strongest_of(responses: Floats, starts: list[int]) -> Floats:
     return np.array([responses[start:end].max(axis=0) for start, end in pairwise([*starts, len(responses)])])
 
 
+def _product(rows: Floats, matrix: Floats) -> Floats:
+    """In blocks so small that BLAS wakes no threads, which would then spin for a tenth of a second."""
+    return np.concatenate(
+        [rows[start : start + _UNTHREADED_ROWS] @ matrix for start in range(0, len(rows), _UNTHREADED_ROWS)]
+    )
+
+
 class Network(NamedTuple):
     vocabulary: Vocabulary
     table: NDArray[np.int8]
@@ -129,7 +137,7 @@ class Network(NamedTuple):
         for first in range(0, len(sentences), _BATCH):
             rows, starts = laid_out([self.vocabulary.rows(text) for text in sentences[first : first + _BATCH]])
             pairs = self.table.take(rows, axis=0).astype(np.float32)
-            strongest = strongest_of(windows(pairs[:, 0] + pairs[:, 1]) @ self.filters, starts)
+            strongest = strongest_of(_product(windows(pairs[:, 0] + pairs[:, 1]), self.filters), starts)
             hidden = np.maximum(np.maximum(strongest + self.filter_bias, 0) @ self.hidden + self.hidden_bias, 0)
             logits = hidden @ self.output + self.output_bias
             odds = np.exp(logits - logits.max(axis=1, keepdims=True))
