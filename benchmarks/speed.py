@@ -48,28 +48,32 @@ def searches(corpus: Corpus, folder: Path, names: Sequence[str], users: int) -> 
     # A query comes from the owner of its memory: a recall that finds nothing loads nothing, and is quicker.
     askers = [items[row].user for row in corpus.targets]
     print(f"{len(items):,} memories, {users:,} users; medians")
+    contenders, calls, figures = {}, {}, {}
     for name in names:
         started = time.perf_counter()
-        if (contender := open_contender(name, folder / name, corpus.embedder(), one_user=users == 1)) is None:
-            continue
-        contender.add(items)
-        figures = [f"load {time.perf_counter() - started:.1f} s"]
-        calls = [partial(contender.search, user, query, 5) for user, query in zip(askers, corpus.queries, strict=True)]
-        if name == "Hindsight":
-            figures += hindsight_figures(contender, corpus, calls, askers, users)
-        else:
-            calls[0]()
-            figures.append(f"search {median(timed(calls, _PEER_SECONDS)):.2f} ms")
+        if contender := open_contender(name, folder / name, corpus.embedder(), one_user=users == 1):
+            contender.add(items)
+            contenders[name], figures[name] = contender, [f"load {time.perf_counter() - started:.1f} s"]
+            calls[name] = [partial(contender.search, *asked, 5) for asked in zip(askers, corpus.queries, strict=True)]
+    first = median(timed(list(dict(zip(askers, calls["Hindsight"], strict=True)).values())))
+    for each in calls.values():
+        timed(each, _PEER_SECONDS)
+    # They take turns, so that noise falls on all alike.
+    spent: dict[str, list[float]] = {name: [] for name in calls}
+    for turn, name in product(range(_ROUNDS), calls):
+        if sum(spent[name]) < 1000 * _PEER_SECONDS:
+            spent[name] += timed(calls[name][turn::_ROUNDS], _PEER_SECONDS / _ROUNDS)
+    figures["Hindsight"] += [f"a user's first {first:.2f} ms"] * (users > 1)
+    figures["Hindsight"] += hindsight_figures(contenders["Hindsight"], corpus, calls["Hindsight"], askers, users)
+    for name, its_figures in figures.items():
         if name in ("Hindsight", "Chroma"):
-            figures.append(new_process(name, folder / name, corpus, users))
-        print(f"{name:15}", "; ".join(figures), flush=True)
-        del contender, calls
+            its_figures.append(new_process(name, folder / name, corpus, users))
+        print(f"{name:15} search {median(spent[name]):.2f} ms;", "; ".join(its_figures), flush=True)
 
 
 def hindsight_figures(
     hindsight: Contender, corpus: Corpus, calls: list[Callable[[], list[str]]], askers: list[str], users: int
 ) -> list[str]:
-    first = median(timed(list(dict(zip(askers, calls, strict=True)).values())))
     found = [call() for call in calls]
     with (
         patch("hindsight_core.stores.sqlite.vectors._EXACT_UP_TO", sys.maxsize),
@@ -77,17 +81,14 @@ def hindsight_figures(
     ):
         exact = [call() for call in calls]
     agreement = mean(len(set(a) & set(b)) / len(b) for a, b in zip(found, exact, strict=True) if b)
-    scans = [partial(scan, corpus.vectors, vector) for vector in corpus.query_vectors]
-    recall_ms, scan_ms, after_write_ms = [], [], []
-    for turn in range(_ROUNDS):
-        scan_ms += timed(scans[turn::_ROUNDS][:5])
-        time.sleep(0.3)  # BLAS's threads spin for a while after a scan.
-        recall_ms += timed(calls[turn::_ROUNDS])
+    after_write_ms = []
     for number, call in enumerate(calls[:50]):
         hindsight.add([Item(askers[number], f"new{number}", corpus.texts[number])])
         after_write_ms += timed([call])
-    figures = [f"search {median(recall_ms):.2f} ms", f"after a write {median(after_write_ms):.2f} ms"]
-    figures += [f"exact numpy scan {median(scan_ms):.2f} ms"] if users == 1 else [f"a user's first {first:.2f} ms"]
+    figures = [f"after a write {median(after_write_ms):.2f} ms"]
+    if users == 1:
+        scans = [partial(scan, corpus.vectors, vector) for vector in corpus.query_vectors[:50]]
+        figures.append(f"exact numpy scan {median(timed(scans)):.2f} ms")
     return [*figures, f"{mean(map(len, found)):.1f} hits", f"{agreement:.3f} of the exact result"]
 
 

@@ -39,15 +39,12 @@ class Group:
     is_running: bool = False
     interrupted_by: int | None = None
     """The blank message, left out of the view, that ended the wait for results."""
+    id: int = field(init=False)
+    role: str = field(init=False)
 
-    @property
-    def id(self) -> int:
-        return self.events[0].id
-
-    @property
-    def role(self) -> str:
-        role: str = self.events[0].original["role"]
-        return "system" if role == "developer" else role
+    def __post_init__(self) -> None:
+        self.id, role = self.events[0].id, self.events[0].original["role"]
+        self.role = "system" if role == "developer" else role
 
     def stand_ins(self) -> list[Message]:
         """The results of calls that will now never get their own."""

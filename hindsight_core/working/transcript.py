@@ -106,7 +106,10 @@ def _without_last(record: Record) -> Record | None:
 
 def fingerprint(message: Message) -> str:
     """What a summary depends on. Metadata is left out, since checkpoints do not all give it back alike."""
-    values: list[object] = [message.get("id"), message["role"], message.get("tool_call_id"), message.get("content")]
+    id, role, content = message.get("id"), message["role"], message.get("content")
+    if len(message) == 3 and type(id) is type(role) is type(content) is str:  # As below, in a third of the time.
+        return f"[{len(id)}, {len(role)}, 0, {len(content)}]{id}{role}{content}"
+    values: list[object] = [id, role, message.get("tool_call_id"), content]
     calls: Sequence[Message] = message.get("tool_calls") or ()
     for call in calls:
         values += [call["id"], call["function"]["name"], call["function"].get("arguments")]

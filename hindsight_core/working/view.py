@@ -86,7 +86,9 @@ class Setup:
     instruments: Instruments = field(default_factory=Instruments)
 
     def count(self, text: str) -> int:
-        tokens = (self.options.count_tokens or estimate_tokens)(text)
+        if self.options.count_tokens is None:
+            return estimate_tokens(text)
+        tokens = self.options.count_tokens(text)
         if not isinstance(tokens, int | float):
             raise InvalidInputError(f"count_tokens must return a number, not {type(tokens).__name__}.")
         return math.ceil(tokens)
