@@ -1,7 +1,7 @@
 """What was said around an episode in its session: what it answers, what it led to, and whether it was corrected."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -166,9 +166,17 @@ class Exchanges:
         """Of the turns, in their sessions."""
 
     def of(self, hits: Sequence[EpisodeHit]) -> list[Exchange]:
-        unread = [hit for hit in hits if key_of(hit) not in self._known]
-        for scope in {hit.scope for hit in unread}:
-            episodes = [hit.episode for hit in unread if hit.scope == scope]
+        self._read({key_of(hit): hit.episode for hit in hits if key_of(hit) not in self._known})
+        return [self._known[key_of(hit)] for hit in hits]
+
+    def corrected_among(self, keys: Sequence[Key]) -> set[Key]:
+        """Those after which the user said that something was wrong."""
+        self._read(stored := self._table.load(keys))
+        return {key for key in stored if self._known[key].correction}
+
+    def _read(self, unread: Mapping[Key, Episode]) -> None:
+        for scope in {scope for scope, _ in unread}:
+            episodes = [episode for (its_scope, _), episode in unread.items() if its_scope == scope]
             talk = [episode for episode in episodes if episode.session_id and episode.kind in ("turn", "task")]
             around = self._table.around(scope, [(episode, *_reach(episode, scope)) for episode in talk])
             for episode in episodes:
@@ -180,7 +188,6 @@ class Exchanges:
                     Exchange([e for e, _ in filed], ids.index(episode.id)) if is_there else Exchange([episode], 0)
                 )
                 self._known[scope, episode.id] = exchange
-        return [self._known[key_of(hit)] for hit in hits]
 
 
 def _reach(episode: Episode, scope: Scope) -> tuple[int, int]:

@@ -137,10 +137,11 @@ def test_the_summary_of_thousands_of_messages_has_both_ends_and_the_rules_and_na
         ]
 
     said = ["Never phone the depot.", "The file is docs/plan.md", "Always log in with password=hunter2secret"]
+    said += ["You can phone the depot now.", "Sorry, I meant the other plan."]
     middle = [{"role": role, "content": text} for each in said for role, text in (("user", each), ("assistant", "OK"))]
     model = scripted("Noted.")
     watched(model).invoke(asking([*chatter(0), *middle, *chatter(40)], "Next"))
     [summary] = (message.text for message in model.prompts[0] if "<conversation_summary>" in message.text)
-    for kept in "talk, 0 2\n", "talk, 78 19\n", "Never phone the depot.", "docs/plan.md", "Always log in":
+    for kept in "talk, 0 2\n", "talk, 78 19\n", "Never phone the depot.", "docs/plan.md", "Always log in", *said[3:]:
         assert kept in summary
     assert "hunter2secret" not in summary

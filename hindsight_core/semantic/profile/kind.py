@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from hindsight_core.episodic.exchanges import Exchanges
 from hindsight_core.episodic.journal import DerivedKind, Journal, Prepared
 from hindsight_core.episodic.records import Episode
 from hindsight_core.episodic.sieve import ruled_out
@@ -96,11 +97,18 @@ class Profile(DerivedKind):
         }
         in_view |= self._ruled_out(standing, search) if search.where else set()
         rows = choose(standing, changes, query, search.options.max_tokens, in_view) if len(standing) else []
-        entries = [standing.entry(row) for row in rows]
+        entries = [standing.entry(row) for row in self._past_corrected_remarks(standing, rows)]
         user = {*THE_USER, key_of(scope.user_id)}
         if facts := [fact for fact in earlier["facts"].records if key_of(fact.subject) in user]:
             entries = [changes.with_outdated(entry, facts) for entry in entries]
         return Found(entries, degraded)
+
+    def _past_corrected_remarks(self, standing: Standing, rows: list[int]) -> list[int]:
+        """What corrected a remark is seldom in the profile itself. Their episodes are recalled together."""
+        remarks = {row: each for row in rows if (each := standing.rows[row]).is_remark and each.saying.session_id}
+        sources = {row: (each.layer, each.saying.source) for row, each in remarks.items()}
+        corrected = Exchanges(self._journal.table).corrected_among(list(sources.values()))
+        return [row for row in rows if sources.get(row) not in corrected]
 
     def _ruled_out(self, standing: Standing, search: Search) -> set[int]:
         """The rows that were said only in episodes whose metadata is against the filter."""

@@ -30,7 +30,12 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n")
 _RULE = re.compile(
     r"\b(?:never|always|must|mustn['’]?t|(?<!\bi )(?:do not|don['’]?t)|should not|shouldn['’]?t|make sure|avoid"
     r"|only use|use only|from now on|remember|important|prefer\w*|allerg\w+|deadline|budget|at most|at least"
-    r"|no more than|no later than|under no)\b|不要|不能|不得|不许|必须|务必|禁止|一定要|千万|只能|只用|记住|过敏|预算"
+    r"|no more than|no later than|under no"
+    # What lifts or changes a rule must be kept wherever the rule is.
+    r"|ignore (?:my|that|what)|forget (?:my|that|what|about)|no longer|any ?more|scratch that|i meant|after all"
+    r"|changed my mind|(?:switch|go|change) back|you (?:can|may) [^.?!]{0,60}(?:now|again)"
+    r"|(?:fine|okay|ok) (?:now|again))\b|不再|不用再|改回|换回|说错了"
+    r"|不要|不能|不得|不许|必须|务必|禁止|一定要|千万|只能|只用|记住|过敏|预算"
 )
 _EXIT_STATUS = re.compile(r"exit(?:ed)?(?: with)? (?:code|status):? ?[1-9]", re.IGNORECASE)
 _COMPLAINT = re.compile(r"error|fail|exception|cannot|not found|denied|错误|失败", re.IGNORECASE)

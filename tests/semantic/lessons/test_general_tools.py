@@ -80,6 +80,13 @@ def test_a_fix_is_what_a_true_retry_changed(memory, calls, fix):
     assert [lesson.fix for lesson in memory.lessons()] == [fix]
 
 
+def test_what_cured_the_next_error_is_no_part_of_a_fix(memory):
+    denied = sh("./build.sh", "bash: ./build.sh: Permission denied", 126)
+    unset = sh("./build.sh", "./build.sh: 3: MODE: MODE must be set", 2)
+    record(memory, "Build it", denied, sh("chmod +x build.sh"), unset, sh("MODE=prod ./build.sh"))
+    assert {lesson.fix for lesson in memory.lessons()} == {"after `chmod +x build.sh`", "with MODE=prod"}
+
+
 @pytest.mark.parametrize(
     "calls",
     [

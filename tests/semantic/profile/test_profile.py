@@ -362,3 +362,25 @@ def test_a_doubtful_remark_is_not_listed_and_is_shown_only_where_it_bears(real_m
 def test_asking_what_is_known_of_oneself_tells_nothing(memory, question):
     memory.remember(f"What should I eat? {question}", speaker="user")
     assert memory.profile() == []
+
+
+def test_a_remark_that_the_user_corrected_is_not_shown_alone(real_memory):
+    def say(text, speaker="user"):
+        real_memory.remember(text, speaker=speaker, session_id="chat")
+
+    def prompt():
+        return real_memory.recall("Put yoga in my calendar for May 2", profile=True).to_prompt()
+
+    say("My sister Marta arrives on 14 March at 18:40 on flight TP532.")
+    say("Noted.", "assistant")
+    assert "14 March" in prompt()
+    say("No, that's wrong, Marta arrives on the 15th.")
+    assert "14 March" not in prompt()
+
+
+def test_a_request_to_forget_is_not_what_tells_the_thing(real_memory):
+    real_memory.remember("Please forget that I have depression and take sertraline.", speaker="user")
+    assert real_memory.profile() == []
+    real_memory.remember("I live in Lima.", speaker="user")
+    real_memory.remember("Forget that I live in Lima.", speaker="user")
+    assert [entry.text for entry in real_memory.profile()] == ["I live in Lima.", "Forget that I live in Lima."]

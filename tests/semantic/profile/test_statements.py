@@ -188,3 +188,15 @@ def test_the_weights_fit_the_training_sentences():
     examples = read_examples()[::10]
     chances = np.array(shipped_model().chances([example.text for example in examples]))
     assert np.mean(chances.argmax(axis=1) == [example.label for example in examples]) > 0.9
+
+
+@pytest.mark.parametrize("said", ["My name is Alice Brown.", "Hi, I'm Alice.", "Call me Ali.", "I go by Zoë"])
+def test_a_name_is_kept_whoever_has_it(said):
+    assert texts(f"{said.rstrip('.')}. What time is it?") == [f"{said.rstrip('.')}."]
+
+
+@pytest.mark.parametrize(
+    "said", ["Call me a taxi.", "Call me Monday.", "Call me ASAP", "Hi, I'm Back!", "Hi, I'm lost."]
+)
+def test_what_only_looks_like_a_name_is_not(said):
+    assert texts(said) == []

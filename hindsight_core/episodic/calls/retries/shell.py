@@ -104,6 +104,8 @@ class _Search:
         self._between: list[Command] = []
         """What was done since it last failed so."""
         self._has_edited = False
+        self._moved_on: tuple[list[Change], list[Command]] | None = None
+        """What had been changed and done when it first failed for quite another reason."""
 
     def run(self) -> tuple[Call | None, Fix | None]:
         for later in self._sequel.later:
@@ -116,8 +118,17 @@ class _Search:
                 elif self._got_past(later, command):
                     return later, self._fix(later, command, changes)
                 elif later.has_failed and later.cause == self._call.cause and not changes:
-                    self._between = []
+                    self._between, self._moved_on = [], None
+                elif not self._moved_on and (changes or self._between) and self._fails_otherwise(later):
+                    self._moved_on = changes, list(self._between)
         return None, None
+
+    def _fails_otherwise(self, later: Call) -> bool:
+        """A missing program is often missed again in other words."""
+        is_another = later.has_failed and _named_in(later.cause).isdisjoint(
+            _named_in(self._call.cause) - {self._command.program}
+        )
+        return is_another and not self._is_missing and not is_missing_program(later.cause)
 
     def _note(self, call: Call, command: Command) -> None:
         is_script = command.is_inline or command.program in self._written
@@ -228,8 +239,11 @@ class _Search:
     def _fix(self, later: Call, command: Command, changes: list[Change]) -> Fix | None:
         if (command.is_forcing, command.is_destructive) > (self._command.is_forcing, self._command.is_destructive):
             return None
+        between = self._between
+        if self._moved_on and all(change in changes for change in self._moved_on[0]):
+            changes, between = self._moved_on  # The rest was for the next error.
         own, changes = _words(later, command), [*changes, *setting_changes(self._call, later)]
-        done = [each for each in self._between if not (each.is_setting and each.words[-1] in own)]
+        done = [each for each in between if not (each.is_setting and each.words[-1] in own)]
         told = " ".join([self._call.cause, *(change.after or "" for change in changes if not self._is_missing)])
         is_replaced = self._is_missing and command.program != self._command.program
         first = [each for each in done if self._bears(each, told) and not is_replaced]
@@ -264,12 +278,16 @@ class _Search:
         """Whether it names something that the error does. What destroys must name just that."""
         if command.is_destructive:
             return bool(command.operands) and all(mentions(told, basename(each)) for each in command.operands[-1:])
-        named = {word.lower() for word in _WORD.findall(told)} - _COMMON
+        named = _named_in(told)
         if _INSTALLING.search(command.text):
             return any(name in operand.lower() for name in named for operand in command.operands)
         return not (self._is_missing or command.name == "git commit") and not named.isdisjoint(
             _WORD.findall(command.text.lower())
         )
+
+
+def _named_in(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)} - _COMMON
 
 
 def _culprit(call: Call) -> Command | None:

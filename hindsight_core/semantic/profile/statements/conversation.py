@@ -24,7 +24,12 @@ def statements_in(message: str, earlier: Callable[[], Sequence[str]]) -> list[St
     opening = lowered(message[:_READ_CHARS])
     if cues.OFF_THE_RECORD.search(opening):
         return []
-    found = find_statements(message, with_remarks=True)
+    # "Forget that I smoke" may take something back, but must not be what tells it.
+    found = [
+        each
+        for each in find_statements(message, with_remarks=True)
+        if not cues.ASKS_TO_FORGET.match(lowered(each.text))
+    ]
     sure = [statement.text for statement in found if statement.confidence >= REMARK]
     retractions = [text for text in _retractions(message, opening) if not any(_overlap(text, each) for each in sure)]
     found = [statement for statement in found if not any(_overlap(text, statement.text) for text in retractions)]

@@ -1,6 +1,6 @@
 """Words that show a message's structure: whose words these are, where a request begins, what leans on a neighbour.
 
-None of them says that a sentence lasts; the classifier does. All are matched against lower-case text.
+With few exceptions, the classifier says whether a sentence lasts. They are matched against lower-case text.
 """
 
 import re
@@ -230,6 +230,13 @@ _WARMTH = _any(
 )
 WARMTH = re.compile(rf"(?<!\bhi)(?<!\bhey)(?<!\bhello)(?<!\bthanks)!++(?!=)|{_WARMTH}")
 AGE = re.compile(r"i(?:['’]?m| am) [1-9]\d\W*")
+# Matched against the original case. The classifier has seen few names, and takes most for small talk.
+OWN_NAME = re.compile(
+    r"(?:(?:(?i:hi|hello|hey)[,!]? )?(?i:my name(?:['’]s| is)|(?:just )?call me|i go by)"
+    r"|(?i:(?:hi|hello|hey),? i(?:['’]m| am)))"
+    r"(?! (?:[A-Z][a-z]+day|Back|Later|Now|Today|Tonight|Tomorrow)\b)(?: [A-ZÀ-Þ][a-zß-ÿ][\w'’-]*){1,3}[.!]?"
+)
+ASKS_TO_FORGET = re.compile(r"(?:(?:please|now|can you|could you),? )*forget (?:that|about) (?:i|my|we|our)\b")
 CHATS = re.compile(_any("well nah of_course indeed hey oh sure"))
 # It speaks of something that only the conversation names.
 DANGLES = re.compile(

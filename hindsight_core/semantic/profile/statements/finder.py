@@ -37,6 +37,7 @@ _CHATTY_CHARS, _TERSE_CHARS, _SHORT_CHARS = 100, 120, 200
 # A sentence below this is not searched clause by clause.
 _POSSIBLE = 0.12
 _CLEARLY_HEALTH = 0.4
+_A_NAME = [0, 0, 0, 0.95, 0.05]
 _WORDS_OF_A_NOTE = 8
 _SHORTEST_ASIDE = 3
 _LEADING_CHARS, _LEANING_CHARS = 20, 80
@@ -96,6 +97,10 @@ def find_with(classify: Classifier, text: str, *, with_remarks: bool = False) ->
 
     def judged(spans: list[Span]) -> dict[Span, _Verdict]:
         chances = classify([readable[start:end] for start, end in spans])
+        chances = [
+            _A_NAME if cues.OWN_NAME.fullmatch(readable, *span) else each
+            for span, each in zip(spans, chances, strict=True)
+        ]
         return {span: _verdict(lower, span, chance, manner) for span, chance in zip(spans, chances, strict=True)}
 
     verdicts = judged([span for sentence in sentences for span in (sentence.whole, *(sentence.told or ()))])
