@@ -199,4 +199,4 @@ def test_a_name_is_kept_whoever_has_it(said):
     "said", ["Call me a taxi.", "Call me Monday.", "Call me ASAP", "Hi, I'm Back!", "Hi, I'm lost."]
 )
 def test_what_only_looks_like_a_name_is_not(said):
-    assert texts(said) == []
+    assert find_with(lambda sentences: [[0, 0, 0, 0, 1]] * len(sentences), said) == []
