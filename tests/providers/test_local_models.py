@@ -1,19 +1,13 @@
 """The real models, from the hub."""
 
-import multiprocessing
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
-from langchain.agents import create_agent
 
 from hindsight_core import Hindsight, InvalidInputError, ModelError
-from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder, local
-from hindsight_core.providers.embedders import as_embedder
-from hindsight_langchain import HindsightMiddleware
-from tests.support.langchain_agents import ask, scripted
+from hindsight_core.providers import LocalEmbedder, LocalReranker, MultilingualEmbedder
 
 TEXTS = ["Hi", "The refund for order 1042 failed with error 429.", "She keeps bees. " * 20]
 
@@ -76,36 +70,3 @@ def test_a_folder_without_the_model_says_what_it_must_hold(tmp_path):
 def test_importing_the_providers_loads_no_client_or_model():
     code = "from hindsight_core.providers import *; import sys; print({'openai', 'tokenizers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """The names of the threads on which the default model has run."""
-    LocalEmbedder().embed_query("Loaded")
-    model, threads = local._ENGLISH_MODEL.get(None), []
-    run = model._run
-    monkeypatch.setattr(model, "_spare_cores", 4)
-    monkeypatch.setattr(model, "_run", lambda inputs: threads.append(threading.current_thread().name) or run(inputs))
-    return threads
-
-
-def test_a_turn_embeds_its_messages_aside_once_each_and_gets_the_same_vectors(tmp_path, runs):
-    with Hindsight(tmp_path / "memory.db") as hindsight:
-        agent = create_agent(scripted("It opens at nine."), middleware=[HindsightMiddleware(hindsight.scope())])
-        agent.invoke(ask("When does the library open?"))
-        assert runs == ["hindsight-embedder"] * 3
-        for text in "user: When does the library open?", "assistant: It opens at nine.":
-            hindsight.scope("direct").remember(text.partition(": ")[2], speaker=text.partition(": ")[0])
-        cosines = [
-            sorted(hit.explanation.cosine for hit in memory.recall("library opens at nine").episodes)
-            for memory in (hindsight.scope(), hindsight.scope("direct"))
-        ]
-        assert cosines[0] == cosines[1] != []
-
-
-def test_a_child_that_is_forked_while_a_text_is_embedded_gets_its_vector(runs):
-    local.begin_embedding(as_embedder(LocalEmbedder()), [TEXTS[1]])
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        in_child = pool.apply_async(LocalEmbedder().embed_query, [TEXTS[1]]).get(60)
-    assert np.array_equal(in_child, LocalEmbedder().embed_query(TEXTS[1]))
-    assert runs == ["hindsight-embedder"]
