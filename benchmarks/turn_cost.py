@@ -8,7 +8,6 @@ The memories, the history and the requests are the model-written messages of `be
 import argparse
 import asyncio
 import gc
-import json
 import logging
 import tempfile
 import time
@@ -28,6 +27,7 @@ from llama_index.core.llms import ChatMessage, MockLLM
 from llama_index.core.llms.mock import MockFunctionCallingLLM
 from llama_index.core.memory import Memory as LlamaIndexMemory
 
+from benchmarks.records import read_records
 from hindsight_core import Hindsight, Memory
 from hindsight_langchain import HindsightMiddleware
 from hindsight_llamaindex import HindsightMemory
@@ -138,8 +138,7 @@ WAYS: dict[str, Callable[[Memory | None], Play]] = {
 
 
 def user_messages() -> list[str]:
-    lines = Path(__file__).with_name("lives").joinpath("tuning_messages.jsonl").read_text("utf-8").splitlines()
-    return [json.loads(line)["text"] for line in lines]
+    return [record["text"] for record in read_records(Path(__file__).with_name("lives") / "tuning_messages.jsonl")]
 
 
 def exchange(request: str) -> Dicts:

@@ -167,11 +167,6 @@ def latest_turn(messages: Sequence[BaseMessage], *, is_nested: bool | None = Non
     return said[start:]
 
 
-def agents_among(messages: Sequence[BaseMessage]) -> set[str]:
-    """`agents_in`, without converting every message of a long thread."""
-    return agents_in([attributed(each) for each in messages if each.name or each.__dict__.get("tool_calls")])
-
-
 def request_text(messages: Sequence[BaseMessage]) -> str:
     at = last_request(messages)
     return "" if at is None else as_query(_FORK_NOTICE.sub("", said_in(to_core(messages[at]))))

@@ -3,19 +3,19 @@
 import threading
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp, ParentCommand
 
-from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, author_of
+from hindsight_core.episodic.authors import IS_BRIEF, THE_USER, Author, agents_in, author_of
 from hindsight_core.memory import Memory
 from hindsight_core.turns.policy import Policy
 from hindsight_core.turns.turn import Turn
 from hindsight_langchain.callers import CallOptions, options_of_call, session_id
 from hindsight_langchain.messages import (
-    agents_among,
     attributed,
     calls_of,
     exchanges,
@@ -105,7 +105,7 @@ class Run:
         briefs = {original.id for original, message in zip(given, marked, strict=True) if message.get(IS_BRIEF)}
         # With no graph around the agent, only other middleware can have added a message.
         self._briefs, self._added = (briefs, set()) if called_from else (set(), briefs)
-        self._agents = agents_among(before)
+        self._before: Sequence[BaseMessage] = before
         self.turn = Turn(
             memory,
             policy,
@@ -190,7 +190,13 @@ class Run:
         given = self._given(self._state)
         if (at := last_request(given)) is None:
             return THE_USER
-        return author_of(attributed(given[at]) | {IS_BRIEF: given[at].id in self._briefs}, self._agents)
+        # Only a name can be an agent's, and finding theirs means reading the whole thread.
+        agents = self._agents if given[at].name else frozenset[str]()
+        return author_of(attributed(given[at]) | {IS_BRIEF: given[at].id in self._briefs}, agents)
+
+    @cached_property
+    def _agents(self) -> set[str]:
+        return agents_in(list(map(attributed, self._before)))
 
     def _catch_up(self, state: State) -> None:
         """Report the results that no tool gave, such as a person's refusal."""

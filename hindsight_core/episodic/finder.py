@@ -14,7 +14,7 @@ from hindsight_core.episodic.ranking.candidates import CandidateSearch, only
 from hindsight_core.episodic.ranking.gate import Mask, Overlap, focus_of, in_support, measure_overlap, on_topic
 from hindsight_core.episodic.ranking.relevance import RERANKED, SHARE, rerank, shares_of, signals_of
 from hindsight_core.episodic.ranking.shared_words import HITS_TO_READ, sharing_a_word
-from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key, key_of
+from hindsight_core.episodic.records import Episode, EpisodeHit, Explanation, Key
 from hindsight_core.episodic.sieve import Sieve
 from hindsight_core.episodic.table import EpisodeTable
 from hindsight_core.kind import Search
@@ -158,10 +158,7 @@ class EpisodeFinder:
                 return Matches([], degraded=degraded)
             ranking = _rank(query, options, gated)
             rows = ranking.best(count * attempt)
-            later_rows = ranking.later_than(rows) if rows else []
-            both = self._hits(ranking, rows + later_rows, loaded)  # In one query, since nearly always they are final.
-            keys = {ranking.keys[row] for row in rows}
-            hits, later = ([hit for hit in both if (key_of(hit) in keys) is is_best] for is_best in (True, False))
+            hits, later = self._hits_and_later(ranking, rows, loaded)
             if not (more := idle_among(hits, search, exchanges)):
                 break
             idle |= more
@@ -170,8 +167,7 @@ class EpisodeFinder:
             ranking = self._reranked(ranking, query, options.reranker)
         if options.reranker or attempt > 1:
             rows = [row for row in ranking.best(len(rows)) if ranking.keys[row] not in idle][:count]
-            hits = self._hits(ranking, rows, loaded)
-            later = self._hits(ranking, ranking.later_than(rows) if rows else [], loaded)
+            hits, later = self._hits_and_later(ranking, rows, loaded)
         if not rows:
             return Matches([], degraded=degraded)
         hits = self._counted(hits, search)
@@ -218,8 +214,15 @@ class EpisodeFinder:
         shares = {name: share * (1 - SHARE) for name, share in ranking.shares.items()}
         return replace(ranking, shares=shares | {"reranker": opinion})
 
-    def _hits(self, ranking: _Ranking, rows: list[int], loaded: dict[Key, Episode]) -> list[EpisodeHit]:
-        loaded |= self._table.load([ranking.keys[row] for row in rows if ranking.keys[row] not in loaded])
+    def _hits_and_later(
+        self, ranking: _Ranking, rows: list[int], loaded: dict[Key, Episode]
+    ) -> tuple[list[EpisodeHit], list[EpisodeHit]]:
+        """Both are loaded in one query."""
+        later = ranking.later_than(rows) if rows else []
+        loaded |= self._table.load([ranking.keys[row] for row in rows + later if ranking.keys[row] not in loaded])
+        return self._hits(ranking, rows, loaded), self._hits(ranking, later, loaded)
+
+    def _hits(self, ranking: _Ranking, rows: list[int], loaded: Mapping[Key, Episode]) -> list[EpisodeHit]:
         return [
             EpisodeHit(
                 id=episode.id,

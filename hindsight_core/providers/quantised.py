@@ -50,11 +50,12 @@ class Quantised:
 
     def begin(self, texts: Sequence[str]) -> None:
         """In order, if a core is free. They are split here, so that the thread seldom needs Python's lock."""
-        jobs = {hash(text): (Future[Vector](), self._inputs(text)) for text in texts if hash(text) not in self._begun}
         with self._lock:
             self._threads = {thread for thread in self._threads if thread.is_alive()}
-            if not jobs or len(self._threads) >= self._spare_cores:
+            texts = [text for text in texts if hash(text) not in self._begun]
+            if not texts or len(self._threads) >= self._spare_cores:
                 return
+            jobs = {hash(text): (Future[Vector](), self._inputs(text)) for text in texts}
             thread = threading.Thread(target=self._run_all, args=[jobs.values()], name="hindsight-embedder")
             try:
                 thread.start()

@@ -128,11 +128,9 @@ class ViewSize:
         message: Message = event.original if event.mask is None else event.original | {"content": event.mask}
         if not self.display.vision or (event.max_chars or READABLE_CHARS) < READABLE_CHARS:
             message = without_images(message)
-        most = self.display.max_message_chars
-        if (
-            limit := min(event.max_chars, most or event.max_chars) if event.max_chars else most
-        ) and group.role != "system":
-            message = shorten_text(message, limit)
+        limits = [limit for limit in (event.max_chars, self.display.max_message_chars) if limit]
+        if limits and group.role != "system":
+            message = shorten_text(message, min(limits))
         if event.max_chars and not group.is_running:
             message = shorten_arguments(message, event.max_chars)
         tokens = message_tokens(message, self.display.count)

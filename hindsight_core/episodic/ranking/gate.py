@@ -181,7 +181,7 @@ def on_topic(overlap: Overlap, query: Query, threshold: float | None) -> Mask:
             is_likely |= overlap.traits["flags"] & HAS_REFERENCE != 0
         rare = query.subject & (overlap.term_entries <= max(_FEW_HOLDERS, _RARE_SHARE * overlap.entries))
         passes |= overlap.is_task & is_likely & overlap.holds[:, rare].any(axis=1)
-    return passes if query.asks_only_of_time else passes & ~_is_chance(overlap, query, close)
+    return passes if query.asks_only_of_time else passes & ~_is_chance(overlap, query)
 
 
 def in_support(overlap: Overlap, query: Query, threshold: float | None, conversation: Floats) -> Mask:
@@ -197,16 +197,17 @@ def in_support(overlap: Overlap, query: Query, threshold: float | None, conversa
     is_around = (overlap.traits["place"] != 0) & ((conversation >= _WEAKEST_CONVERSATION) | overlap.soon_after_period)
     # A thread with a model holds many subjects, and the turns that belong to a hit are shown with it anyway.
     near |= is_around & (~overlap.by_role | (close >= _RECOLLECTED) | _is_of_the_past(overlap, query))
-    supports: Mask = near & ~overlap.is_task & ~_is_chance(overlap, query, close)
+    supports: Mask = near & ~overlap.is_task & ~_is_chance(overlap, query)
     if query.looks_back:
         supports |= near & has_cosine & overlap.is_task
     return supports if threshold is None else supports & ~has_cosine
 
 
-def _is_chance(overlap: Overlap, query: Query, close: Floats) -> Mask:
+def _is_chance(overlap: Overlap, query: Query) -> Mask:
     """Short turns of chat are near to most requests. With few of the subject's words, they must be nearer."""
     if not overlap.by_role.any():
         return overlap.by_role
+    close = overlap.closeness
     is_far = close < np.where(overlap.by_model, _WORDLESS_REPLY, _WORDLESS_TURN)
     if query.asks_of_self:  # "What car do I have?" has no word of "I drive a Volvo".
         tells_of_self = overlap.traits["flags"] & (FIRST_PERSON | ASKS) == FIRST_PERSON

@@ -67,23 +67,23 @@ class SqliteDatabase:
         self.rest()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        with _Borrowed(self) as connection:
+        with self.connection() as connection:
             rows = connection.execute(sql, _stored(parameters)).fetchall()
         return unescape_rows(rows)
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
-        with self.transaction(), _Borrowed(self) as connection:
+        with self.transaction(), self.connection() as connection:
             return connection.execute(sql, _stored(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self.transaction(), _Borrowed(self) as connection:
+        with self.transaction(), self.connection() as connection:
             connection.executemany(sql, map(_stored, rows))
 
     def transaction(self, scope: Scope | None = None) -> AbstractContextManager[Any]:
-        return _Borrowed(self) if self._joined() else self._transaction(is_flushed=True)
+        return self.connection() if self._joined() else self._transaction(is_flushed=True)
 
     def unflushed(self, scope: Scope) -> AbstractContextManager[Any]:
-        return _Borrowed(self) if self._joined() else self._transaction(is_flushed=False)
+        return self.connection() if self._joined() else self._transaction(is_flushed=False)
 
     @contextmanager
     def _transaction(self, *, is_flushed: bool) -> Iterator[None]:

@@ -65,9 +65,9 @@ class Pool:
         return connection
 
     def give_back(self, connection: sqlite3.Connection, *, keep: bool = True) -> None:
-        process, thread = _this_process(), threading.get_ident()
-        if connection not in self.lent:  # It is inherited.
+        if self.is_inherited(connection):
             return
+        process, thread = _this_process(), threading.get_ident()
         with process.lock:
             self.lent.remove(connection)
             if left := process.borrowers.pop(thread, 0) - 1:
@@ -185,7 +185,7 @@ def _start_child(why: str) -> None:
 
 def _before_fork() -> None:
     process, thread = _this_process(), threading.get_ident()
-    process.changed.acquire()
+    process.lock.acquire()
     process.forks_waiting += 1
     process.changed.wait_for(lambda: process.borrowers.keys() <= {thread}, BUSY_SECONDS)
     for pool in list(_pools):
@@ -195,7 +195,7 @@ def _before_fork() -> None:
 def _after_fork_in_parent() -> None:
     _process.forks_waiting -= 1
     _process.changed.notify_all()
-    _process.changed.release()
+    _process.lock.release()
 
 
 def _refusal(path: Path, why: str) -> StoreError:
